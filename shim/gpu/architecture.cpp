@@ -1,0 +1,74 @@
+#include "gpu/architecture.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "support/text.h"
+
+namespace cudaguard {
+namespace {
+
+// Elsewhere, PTX x.y came with CUDA (x + 4).y.
+constexpr std::array<std::pair<int, int>, 4> kIrregularPtx{{{12060, 85}, {12070, 86}, {12080, 87}, {12090, 88}}};
+
+struct Support {
+  int architecture;
+  ToolkitRange toolkits;
+};
+
+constexpr std::array<Support, 22> kSupport{{
+    {20, {3000, 8000}},  {30, {4020, 10020}}, {35, {5000, 11080}}, {37, {6050, 11080}}, {50, {6000, 12090}},
+    {52, {6050, 12090}}, {53, {7000, 12090}}, {60, {8000, 12090}}, {70, {9000, 12090}}, {72, {9010, 12090}},
+    {75, {10000, 0}},    {80, {11000, 0}},    {86, {11010, 0}},    {87, {11040, 0}},    {88, {13000, 0}},
+    {89, {11080, 0}},    {90, {11080, 0}},    {100, {12080, 0}},   {103, {12090, 0}},   {110, {13000, 0}},
+    {120, {12080, 0}},   {121, {12090, 0}},
+}};
+
+}  // namespace
+
+std::string code_name(const Code& code) {
+  constexpr std::array kPrefixes{"sm", "compute", "lto"};
+  const std::string name = text("{}_{}", kPrefixes.at(static_cast<size_t>(code.kind)), code.architecture);
+  return code.suffix != '\0' ? name + code.suffix : name;
+}
+
+std::string contents_text(const std::vector<Code>& contents) {
+  constexpr std::array kKindNames{"machine code", "PTX", "link-time code"};
+  std::array<std::vector<std::string>, kKindNames.size()> names;
+  for (const Code& code : std::set(contents.begin(), contents.end())) {
+    auto& of_kind = names.at(static_cast<size_t>(code.kind));
+    if (of_kind.empty() || of_kind.back() != code_name(code)) of_kind.push_back(code_name(code));
+  }
+  std::vector<std::string> groups;
+  for (size_t kind = 0; kind < names.size(); kind++) {
+    if (!names.at(kind).empty()) groups.push_back(text("{} for {}", kKindNames.at(kind), join(names.at(kind), ", ")));
+  }
+  return groups.empty() ? "no GPU code" : join(groups, " and ");
+}
+
+bool runs_on(const Code& code, int gpu_architecture) {
+  if (code.kind == CodeKind::lto || code.architecture > gpu_architecture) return false;
+  if (code.suffix == 'a') return code.architecture == gpu_architecture;
+  const bool same_family = code.architecture / 10 == gpu_architecture / 10;
+  return same_family || (code.kind == CodeKind::ptx && code.suffix != 'f');
+}
+
+int newest_ptx_version(int cuda_version) {
+  for (const auto& [cuda, ptx] : kIrregularPtx) {
+    if (cuda == cuda_version) return ptx;
+  }
+  return (cuda_version / 1000 - 4) * 10 + cuda_version % 1000 / 10;
+}
+
+int cuda_version_for_ptx(int ptx_version) {
+  const int regular = (ptx_version / 10 + 4) * 1000 + ptx_version % 10 * 10;
+  return newest_ptx_version(regular) == ptx_version ? regular : regular + 10;
+}
+
+ToolkitRange toolkits_for(int architecture) {
+  const auto newer = std::ranges::upper_bound(kSupport, architecture, {}, &Support::architecture);
+  return newer == kSupport.begin() ? ToolkitRange{} : std::prev(newer)->toolkits;
+}
+
+}  // namespace cudaguard

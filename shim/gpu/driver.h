@@ -1,0 +1,72 @@
+// The real driver, for cudaguard's own questions. Driver calls leave the runtime's last error alone.
+#pragma once
+
+#include <cuda.h>
+#include <cudaTypedefs.h>
+
+#include <string>
+
+namespace cudaguard {
+
+// Null until the program has loaded the driver: cudaguard never starts CUDA by itself.
+void* driver_symbol(const char* symbol);
+
+template <class Function>
+class DriverFunction;
+
+template <class... Arguments>
+class DriverFunction<CUresult (*)(Arguments...)> {
+ public:
+  explicit DriverFunction(const char* symbol) : function_(reinterpret_cast<Pointer>(driver_symbol(symbol))) {}
+
+  // Whether the call succeeded. A function that this driver lacks fails.
+  bool operator()(Arguments... arguments) const {
+    return function_ != nullptr && function_(arguments...) == CUDA_SUCCESS;
+  }
+
+ private:
+  using Pointer = CUresult (*)(Arguments...);
+  Pointer function_;
+};
+
+struct Driver {
+  DriverFunction<PFN_cuDriverGetVersion_v2020> version{"cuDriverGetVersion"};
+  DriverFunction<PFN_cuLogsRegisterCallback_v12090> register_log_callback{"cuLogsRegisterCallback"};
+  DriverFunction<PFN_cuModuleGetLoadingMode_v11070> loading_mode{"cuModuleGetLoadingMode"};
+  DriverFunction<PFN_cuDeviceGetCount_v2000> device_count{"cuDeviceGetCount"};
+  DriverFunction<PFN_cuDeviceGetName_v2000> device_name{"cuDeviceGetName"};
+  DriverFunction<PFN_cuDeviceGetUuid_v9020> device_uuid{"cuDeviceGetUuid"};
+  DriverFunction<PFN_cuDeviceGetAttribute_v2000> device_attribute{"cuDeviceGetAttribute"};
+  DriverFunction<PFN_cuDeviceTotalMem_v3020> device_memory{"cuDeviceTotalMem_v2"};
+  DriverFunction<PFN_cuDevicePrimaryCtxGetState_v7000> primary_context_state{"cuDevicePrimaryCtxGetState"};
+  DriverFunction<PFN_cuCtxGetCurrent_v4000> current_context{"cuCtxGetCurrent"};
+  DriverFunction<PFN_cuCtxGetDevice_v2000> current_device{"cuCtxGetDevice"};
+  DriverFunction<PFN_cuMemGetInfo_v3020> memory_info{"cuMemGetInfo_v2"};
+  DriverFunction<PFN_cuMemGetAddressRange_v3020> address_range{"cuMemGetAddressRange_v2"};
+  DriverFunction<PFN_cuMemHostRegister_v6050> register_host_memory{"cuMemHostRegister_v2"};
+  DriverFunction<PFN_cuMemHostGetDevicePointer_v3020> host_device_pointer{"cuMemHostGetDevicePointer_v2"};
+  DriverFunction<PFN_cuStreamWriteValue32_v11070> write_value{"cuStreamWriteValue32_v2"};
+  DriverFunction<PFN_cuStreamGetCtx_v9020> stream_context{"cuStreamGetCtx"};
+  DriverFunction<CUresult (*)(CUstream, CUstreamCaptureStatus*, cuuint64_t*)> capture_info{"cuStreamGetCaptureInfo"};
+  DriverFunction<PFN_cuThreadExchangeStreamCaptureMode_v10010> exchange_capture_mode{
+      "cuThreadExchangeStreamCaptureMode"};
+  DriverFunction<PFN_cuLibraryGetGlobal_v12000> library_variable{"cuLibraryGetGlobal"};
+  DriverFunction<PFN_cuFuncGetName_v12030> function_name{"cuFuncGetName"};
+  DriverFunction<PFN_cuFuncGetParamInfo_v12040> function_parameter{"cuFuncGetParamInfo"};
+  DriverFunction<PFN_cuFuncGetAttribute_v2020> function_attribute{"cuFuncGetAttribute"};
+  DriverFunction<PFN_cuKernelGetName_v12030> kernel_name{"cuKernelGetName"};
+  DriverFunction<PFN_cuKernelGetParamInfo_v12040> kernel_parameter{"cuKernelGetParamInfo"};
+  DriverFunction<PFN_cuKernelGetFunction_v12000> kernel_function{"cuKernelGetFunction"};
+  DriverFunction<PFN_cuOccupancyMaxActiveBlocksPerMultiprocessor_v6050> resident_blocks{
+      "cuOccupancyMaxActiveBlocksPerMultiprocessor"};
+  DriverFunction<PFN_cuOccupancyMaxPotentialClusterSize_v11070> largest_cluster{"cuOccupancyMaxPotentialClusterSize"};
+};
+
+const Driver& driver();
+
+std::string driver_path();
+int driver_version();
+CUcontext current_context();
+int current_device();  // -1 with no context
+
+}  // namespace cudaguard

@@ -1,0 +1,63 @@
+#include "gpu/errors.h"
+
+#include <cuda.h>
+
+#include <algorithm>
+#include <span>
+
+#include "support/text.h"
+
+namespace cudaguard {
+namespace {
+
+struct ErrorName {
+  int code;
+  const char* name;
+};
+
+// Both lists are taken from the toolkit's headers when the build is configured.
+constexpr std::initializer_list<ErrorName> kDriverNames{
+#include "driver_errors.inc"
+};
+constexpr std::initializer_list<ErrorName> kRuntimeNames{
+#include "runtime_errors.inc"
+};
+
+}  // namespace
+
+std::string error_text(int code, Layer layer) {
+  const auto& names = layer == Layer::driver ? kDriverNames : kRuntimeNames;
+  const auto* found = std::ranges::find(names, code, &ErrorName::code);
+  return found != names.end() ? text("{} ({})", found->name, code) : text("error {}", code);
+}
+
+bool is_sticky(int code) {
+  switch (code) {
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+    case CUDA_ERROR_CONTAINED:
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_TENSOR_MEMORY_LEAK: return true;
+    default: return false;
+  }
+}
+
+bool is_capture_error(int code) {
+  return code >= CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED && code <= CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD;
+}
+
+bool is_code_mismatch(int code) {
+  return code == CUDA_ERROR_NO_BINARY_FOR_GPU || code == CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+}
+
+std::string version_text(int cuda_version) { return text("{}.{}", cuda_version / 1000, cuda_version % 1000 / 10); }
+
+}  // namespace cudaguard

@@ -1,0 +1,24 @@
+// CUDA's error codes. The driver and the runtime have shared one numbering since CUDA 10.1.
+#pragma once
+
+#include <string>
+
+namespace cudaguard {
+
+enum class Layer { driver, runtime };
+
+// "cudaErrorInvalidValue (1)" or "CUDA_ERROR_INVALID_VALUE (1)".
+std::string error_text(int code, Layer layer);
+
+// A fault on the GPU: every later call in the context fails with it.
+bool is_sticky(int code);
+
+bool is_capture_error(int code);
+
+// The code that was loaded cannot run on this GPU.
+bool is_code_mismatch(int code);
+
+// 13000 is "13.0".
+std::string version_text(int cuda_version);
+
+}  // namespace cudaguard

@@ -1,0 +1,160 @@
+#include "gpu/nvml.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "support/files.h"
+#include "support/lifetime.h"
+
+namespace cudaguard {
+namespace {
+
+// nvml.h is not part of every toolkit, so the few types used are declared here.
+using Handle = void*;
+
+struct ProcessInfo {
+  unsigned pid;
+  uint64_t used_memory;
+  unsigned gpu_instance;
+  unsigned compute_instance;
+};
+
+struct EventData {
+  Handle device;
+  uint64_t type;
+  uint64_t data;
+  unsigned gpu_instance;
+  unsigned compute_instance;
+};
+
+class Nvml {
+ public:
+  Nvml() {
+    if (library_ == nullptr) dlerror();
+    if (!call("nvmlInit_v2")) library_ = nullptr;
+  }
+
+  // Whether the call succeeded. The arguments must have the exact types that the function takes.
+  template <class... Arguments>
+  bool call(const char* symbol, Arguments... arguments) const {
+    if (library_ == nullptr) return false;
+    const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library_, symbol));
+    if (function == nullptr) dlerror();
+    return function != nullptr && function(arguments...) == 0;
+  }
+
+  [[nodiscard]] Handle handle_of(const Device& device) const {
+    Handle handle = nullptr;
+    return call("nvmlDeviceGetHandleByUUID", device.uuid.c_str(), &handle) ? handle : nullptr;
+  }
+
+ private:
+  void* library_ = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+};
+
+const Nvml& nvml() { return process_local<Nvml>(); }
+
+struct XidWatches {
+  struct Watch {
+    Handle events = nullptr;
+    std::vector<int> seen;
+  };
+  std::map<std::string, Watch> by_uuid;
+};
+
+std::vector<int> collect_xids(const Device& device) {
+  // The kernel driver may post the event a moment after the failing call has returned.
+  constexpr unsigned kFirstWaitMilliseconds = 100;
+  constexpr size_t kMost = 64;
+  Handle events = Locked<XidWatches>()->by_uuid[device.uuid].events;
+  std::vector<int> fresh;
+  for (EventData event{}; events != nullptr && fresh.size() < kMost; fresh.push_back(static_cast<int>(event.data))) {
+    if (!nvml().call("nvmlEventSetWait_v2", events, &event, fresh.empty() ? kFirstWaitMilliseconds : 0U)) break;
+  }
+  const Locked<XidWatches> watches;
+  std::vector<int>& seen = watches->by_uuid[device.uuid].seen;
+  for (const int xid : fresh) {
+    if (std::ranges::find(seen, xid) == seen.end()) seen.push_back(xid);
+  }
+  return seen;
+}
+
+}  // namespace
+
+std::optional<std::vector<Device>> installed_gpus() {
+  unsigned count = 0;
+  if (!nvml().call("nvmlDeviceGetCount_v2", &count)) return std::nullopt;
+  std::vector<Device> gpus(count);
+  for (unsigned index = 0; index < count; index++) {
+    Handle handle = nullptr;
+    if (!nvml().call("nvmlDeviceGetHandleByIndex_v2", index, &handle)) continue;
+    const auto property = [&](const char* symbol) {
+      std::array<char, 96> value{};
+      nvml().call(symbol, handle, value.data(), static_cast<unsigned>(value.size()));
+      return std::string(value.data());
+    };
+    int major = 0;
+    int minor = 0;
+    nvml().call("nvmlDeviceGetCudaComputeCapability", handle, &major, &minor);
+    gpus[index].name = property("nvmlDeviceGetName");
+    gpus[index].uuid = property("nvmlDeviceGetUUID");
+    gpus[index].architecture = major * 10 + minor;
+  }
+  return gpus;
+}
+
+std::vector<MemoryHolder> memory_holders(const Device& device) {
+  constexpr uint64_t kNotAvailable = UINT64_MAX;
+  Handle handle = nvml().handle_of(device);
+  std::map<unsigned, uint64_t> bytes_by_pid;
+  for (const char* list : {"nvmlDeviceGetComputeRunningProcesses_v2", "nvmlDeviceGetGraphicsRunningProcesses_v2"}) {
+    std::vector<ProcessInfo> processes(1024);
+    auto count = static_cast<unsigned>(processes.size());
+    if (handle == nullptr || !nvml().call(list, handle, &count, processes.data())) continue;
+    processes.resize(count);
+    for (const ProcessInfo& process : processes) {
+      if (process.used_memory != kNotAvailable) bytes_by_pid[process.pid] = process.used_memory;
+    }
+  }
+  std::vector<MemoryHolder> holders;
+  for (const auto& [pid, bytes] : bytes_by_pid) {
+    holders.push_back({pid, std::string(trim(read_file(text("/proc/{}/comm", pid), 64))), bytes});
+  }
+  std::ranges::sort(holders, std::greater(), &MemoryHolder::bytes);
+  return holders;
+}
+
+void watch_xids(const Device& device) {
+  constexpr uint64_t kXidEvents = 8;
+  if (!Locked<XidWatches>()->by_uuid.try_emplace(device.uuid).second) return;
+  Handle handle = nvml().handle_of(device);
+  Handle events = nullptr;
+  if (handle == nullptr || !nvml().call("nvmlEventSetCreate", &events)) return;
+  if (nvml().call("nvmlDeviceRegisterEvents", handle, kXidEvents, events)) {
+    Locked<XidWatches>()->by_uuid[device.uuid].events = events;
+  }
+}
+
+Health query_health(const Device& device) {
+  constexpr int kUncorrected = 1;
+  constexpr int kSinceDriverLoad = 0;
+  Health health;
+  health.xids = collect_xids(device);
+  Handle handle = nvml().handle_of(device);
+  if (handle == nullptr) return health;
+  if (uint64_t count = 0; nvml().call("nvmlDeviceGetTotalEccErrors", handle, kUncorrected, kSinceDriverLoad, &count)) {
+    health.uncorrected_ecc_errors = count;
+  }
+  unsigned correctable = 0;
+  unsigned pending = 0;
+  unsigned failed = 0;
+  nvml().call("nvmlDeviceGetRemappedRows", handle, &correctable, &health.remapped_rows, &pending, &failed);
+  health.remap_pending = pending != 0;
+  health.remap_failed = failed != 0;
+  return health;
+}
+
+}  // namespace cudaguard

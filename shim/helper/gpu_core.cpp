@@ -1,0 +1,159 @@
+// Reads the driver's core dump: an ELF file whose sections are tables, each linked to a row of its parent table
+// (thread, warp, block, multiprocessor). Rows grow between driver versions, so a field may be missing.
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include <cstring>
+#include <optional>
+#include <span>
+
+#include "helper/jobs.h"
+
+namespace cudaguard::helper {
+namespace {
+
+constexpr uint32_t kRelocatedImage = SHT_LOUSER + 7;
+constexpr uint32_t kMultiprocessors = SHT_LOUSER + 11;
+constexpr uint32_t kWarps = SHT_LOUSER + 14;
+constexpr uint32_t kThreads = SHT_LOUSER + 15;
+
+struct Table {
+  GElf_Shdr header{};
+  std::span<char> bytes;
+
+  Table(Elf* core, size_t index) {
+    Elf_Scn* section = elf_getscn(core, index);
+    gelf_getshdr(section, &header);
+    const Elf_Data* data = elf_rawdata(section, nullptr);
+    if (data != nullptr && data->d_buf != nullptr) bytes = {static_cast<char*>(data->d_buf), data->d_size};
+  }
+
+  [[nodiscard]] size_t rows() const { return header.sh_entsize != 0 ? bytes.size() / header.sh_entsize : 0; }
+
+  template <class T = uint32_t>
+  [[nodiscard]] T field(size_t row, size_t offset) const {
+    T value = 0;
+    if (row < rows() && offset + sizeof value <= header.sh_entsize) {
+      std::memcpy(&value, &bytes[row * header.sh_entsize + offset], sizeof value);
+    }
+    return value;
+  }
+
+  [[nodiscard]] std::string index_text(size_t row, size_t offset) const {
+    return "(" + std::to_string(field(row, offset)) + ", " + std::to_string(field(row, offset + 4)) + ", " +
+           std::to_string(field(row, offset + 8)) + ")";
+  }
+};
+
+std::vector<Table> tables(Elf* file, uint32_t type) {
+  std::vector<Table> found;
+  size_t count = 0;
+  elf_getshdrnum(file, &count);
+  for (size_t index = 0; index < count; index++) {
+    if (const Table table(file, index); table.header.sh_type == type) found.push_back(table);
+  }
+  return found;
+}
+
+struct Exception {
+  uint32_t code = 0;
+  uint64_t pc = 0;
+  std::string block;
+  std::string thread;
+};
+
+std::optional<Exception> thread_exception(Elf* core) {
+  constexpr size_t kThreadPc = 0, kThreadIndex = 20, kThreadException = 32;
+  constexpr size_t kWarpErrorPc = 0, kWarpErrorPcValid = 24, kBlockIndex = 8;
+  for (const Table& threads : tables(core, kThreads)) {
+    for (size_t row = 0; row < threads.rows(); row++) {
+      const uint32_t code = threads.field(row, kThreadException);
+      if (code == 0) continue;
+      const Table warps(core, threads.header.sh_link);
+      const size_t warp = threads.header.sh_info;
+      const uint64_t pc = warps.field(warp, kWarpErrorPcValid) != 0 ? warps.field<uint64_t>(warp, kWarpErrorPc)
+                                                                    : threads.field<uint64_t>(row, kThreadPc);
+      const Table blocks(core, warps.header.sh_link);
+      return Exception{code, pc, blocks.index_text(warps.header.sh_info, kBlockIndex),
+                       threads.index_text(row, kThreadIndex)};
+    }
+  }
+  return std::nullopt;
+}
+
+// All that is left when the warp had exited by the time the GPU stopped.
+std::optional<Exception> multiprocessor_exception(Elf* core) {
+  constexpr size_t kException = 8, kErrorPcValid = 12, kErrorPc = 16;
+  for (const Table& table : tables(core, kMultiprocessors)) {
+    for (size_t row = 0; row < table.rows(); row++) {
+      if (table.field(row, kException) == 0) continue;
+      const uint64_t pc = table.field(row, kErrorPcValid) != 0 ? table.field<uint64_t>(row, kErrorPc) : 0;
+      return Exception{table.field(row, kException), pc, "", ""};
+    }
+  }
+  return std::nullopt;
+}
+
+// A kernel's symbol spans the device functions that were placed inside it, so the widest match is the kernel.
+std::string kernel_at(Elf* cubin, uint64_t pc) {
+  const char* widest = nullptr;
+  uint64_t widest_size = 0;
+  for (const Table& symbols : tables(cubin, SHT_SYMTAB)) {
+    for (size_t row = 0; row < symbols.rows(); row++) {
+      const auto begin = symbols.field<uint64_t>(row, offsetof(Elf64_Sym, st_value));
+      const auto size = symbols.field<uint64_t>(row, offsetof(Elf64_Sym, st_size));
+      const bool function = ELF64_ST_TYPE(symbols.field<uint8_t>(row, offsetof(Elf64_Sym, st_info))) == STT_FUNC;
+      if (!function || pc < begin || pc - begin >= size || size <= widest_size) continue;
+      widest = elf_strptr(cubin, symbols.header.sh_link, symbols.field(row, offsetof(Elf64_Sym, st_name)));
+      widest_size = size;
+    }
+  }
+  return widest != nullptr ? widest : "";
+}
+
+// -lineinfo writes line tables and no units, so the tables are read directly.
+std::string source_line(Elf* cubin, uint64_t pc) {
+  const std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf(dwarf_begin_elf(cubin, DWARF_C_READ, nullptr), dwarf_end);
+  Dwarf_Line* best = nullptr;
+  Dwarf_Addr best_address = 0;
+  Dwarf_CU* unit = nullptr;
+  Dwarf_Lines* lines = nullptr;
+  size_t count = 0;
+  for (Dwarf_Off at = 0; dwarf_next_lines(dwarf.get(), at, &at, &unit, nullptr, nullptr, &lines, &count) == 0;) {
+    for (size_t index = 0; index < count; index++) {
+      Dwarf_Line* line = dwarf_onesrcline(lines, index);
+      Dwarf_Addr address = 0;
+      dwarf_lineaddr(line, &address);
+      if (address > pc || address < best_address) continue;
+      bool past_the_end = false;
+      dwarf_lineendsequence(line, &past_the_end);
+      best = past_the_end ? nullptr : line;
+      best_address = address;
+    }
+  }
+  int number = 0;
+  const char* file = dwarf_linesrc(best, nullptr, nullptr);
+  return file != nullptr && dwarf_lineno(best, &number) == 0 ? file + (":" + std::to_string(number)) : "";
+}
+
+}  // namespace
+
+void read_gpu_core(const Fields& request) {
+  const ElfHandle core = open_elf(request.at(0));
+  std::optional<Exception> exception = thread_exception(core.get());
+  if (!exception) exception = multiprocessor_exception(core.get());
+  if (!exception) return;
+  send({"exception", std::to_string(exception->code), "block", exception->block, "thread", exception->thread});
+  if (exception->pc == 0) return;
+  for (const Table& image : tables(core.get(), kRelocatedImage)) {
+    std::vector<char> copy(image.bytes.begin(), image.bytes.end());  // aligned and writable, as libelf wants it
+    const ElfHandle cubin(elf_memory(copy.data(), copy.size()), elf_end);
+    if (const std::string kernel = kernel_at(cubin.get(), exception->pc); !kernel.empty()) {
+      send({"kernel", kernel});
+      send({"line", source_line(cubin.get(), exception->pc)});
+      return;
+    }
+  }
+}
+
+}  // namespace cudaguard::helper

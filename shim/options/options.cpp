@@ -1,0 +1,137 @@
+#include "options/options.h"
+
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "support/files.h"
+#include "support/text.h"
+
+namespace cudaguard {
+namespace {
+
+// The words stand in the order of the enumerators.
+template <class Choice>
+bool choose(Choice& choice, std::string_view value, std::initializer_list<std::string_view> words) {
+  const auto* found = std::ranges::find(words, lower_case(value));
+  if (found != words.end()) choice = static_cast<Choice>(found - words.begin());
+  return found != words.end();
+}
+
+bool parse_switch(bool& on, std::string_view value) {
+  return choose(on, value, {"0", "1"}) || choose(on, value, {"off", "on"}) || choose(on, value, {"false", "true"}) ||
+         choose(on, value, {"no", "yes"});
+}
+
+bool parse_seconds(double& seconds, std::string_view value) {
+  constexpr double kLongest = 1e6;
+  if (value.ends_with('s')) value = trim(value.substr(0, value.size() - 1));
+  double parsed = 0;
+  const auto [end, error] = std::from_chars(value.begin(), value.end(), parsed);
+  const bool valid = error == std::errc() && end == value.end() && parsed >= 0 && parsed <= kLongest;
+  if (valid) seconds = parsed;
+  return valid;
+}
+
+bool parse_cupti(CuptiUse& use, std::string_view value) {
+  bool on = false;
+  if (!parse_switch(on, value)) return choose(use, value, {"auto"});
+  use = on ? CuptiUse::on : CuptiUse::off;
+  return true;
+}
+
+bool store(std::string& into, std::string_view value) {
+  into = value;
+  return true;
+}
+
+// The program may change its folder before the first report.
+bool store_path(std::string& into, std::string_view value) {
+  return store(into, value.starts_with("%q{") ? std::string(value) : absolute_path(std::string(value)));
+}
+
+constexpr std::array kRows{
+    OptionRow{"CUDAGUARD", "--enabled", "0|1", "0 or 1", "1", "0 turns the guard off",
+              [](Options& into, std::string_view value) { return parse_switch(into.enabled, value); }},
+    OptionRow{"CUDAGUARD_ONLY", "--only", "PATTERNS", "patterns", "every process",
+              "guard only processes whose name or command line matches",
+              [](Options& into, std::string_view value) { return store(into.only, value); }},
+    OptionRow{"CUDAGUARD_MODE", "--mode", "MODE", "light or trace", "trace",
+              "light adds no GPU work; trace names the launch behind a fault",
+              [](Options& into, std::string_view value) { return choose(into.mode, value, {"light", "trace"}); }},
+    OptionRow{"CUDAGUARD_LOG", "--log", "FILE", "a path", "standard error",
+              "append reports to this file; %p, %h and %q{VAR} expand",
+              [](Options& into, std::string_view value) { return store_path(into.log, value); }},
+    OptionRow{"CUDAGUARD_ON_ERROR", "--on-error", "ACTION", "continue, abort or trap", "continue",
+              "after an error's report: continue, abort, or trap for a debugger",
+              [](Options& into, std::string_view value) {
+                return choose(into.on_error, value, {"continue", "abort", "trap"});
+              }},
+    OptionRow{"CUDAGUARD_CUPTI", "--cupti", "WHEN", "auto, on or off", "auto",
+              "see into the static runtime through CUPTI: auto, on or off",
+              [](Options& into, std::string_view value) { return parse_cupti(into.cupti, value); }},
+    OptionRow{"CUDAGUARD_HANG_SECONDS", "--hang-seconds", "SECONDS", "a number of seconds from 0 to 1000000", "off",
+              "report GPU work that runs this long",
+              [](Options& into, std::string_view value) { return parse_seconds(into.hang_seconds, value); }},
+    OptionRow{"CUDAGUARD_GPU_CORE", "--gpu-core", nullptr, "0 or 1", "0",
+              "add a GPU core dump's facts to a fault's report; the driver then aborts the program",
+              [](Options& into, std::string_view value) { return parse_switch(into.gpu_core, value); }},
+};
+
+// Other names with our prefix may be the user's own, so only a near miss earns a warning.
+void check_spelling(std::string_view variable, Settings& settings) {
+  std::vector<std::string> known;
+  for (const OptionRow& row : kRows) known.emplace_back(row.variable);
+  if (const auto meant = closest_match(variable, known)) {
+    settings.complaints.push_back({std::string(variable), text("{} is ignored; did you mean {}?", variable, *meant)});
+  }
+}
+
+}  // namespace
+
+bool OptionRow::apply(Options& options, std::string_view value) const {
+  return trim(value).empty() || parse(options, trim(value));
+}
+
+std::span<const OptionRow> option_rows() { return kRows; }
+
+Settings read_settings(const char* const* environment) {
+  Settings settings;
+  for (; environment != nullptr && *environment != nullptr; environment++) {
+    const std::string_view entry = *environment;
+    const std::string_view variable = entry.substr(0, entry.find('='));
+    if (variable == entry || !lower_case(variable).starts_with("cudaguard")) continue;
+    const std::string_view value = entry.substr(variable.size() + 1);
+    const auto* row = std::ranges::find(kRows, variable, &OptionRow::variable);
+    if (row == kRows.end()) {
+      check_spelling(variable, settings);
+    } else if (!row->apply(settings.options, value)) {
+      settings.complaints.push_back(
+          {row->variable, text("{} is \"{}\", but must be {}; using the default, {}", variable, shortened(value, 80),
+                               row->accepted, row->default_value)});
+    }
+  }
+  return settings;
+}
+
+const Settings& settings() {
+  static const Settings* const at_start = new Settings(read_settings(environ));
+  return *at_start;
+}
+
+bool selects(std::string_view patterns, const std::vector<std::string>& command_line) {
+  const std::string whole = lower_case(join(command_line, " "));
+  bool any_pattern = false;
+  for (const std::string_view written : split(patterns, ",|")) {
+    const std::string pattern = lower_case(trim(written));
+    if (pattern.empty()) continue;
+    any_pattern = true;
+    if (contains(whole, pattern) || fnmatch(text("*{}*", pattern).c_str(), whole.c_str(), 0) == 0) return true;
+  }
+  return !any_pattern;
+}
+
+}  // namespace cudaguard

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cudaguard {
+
+enum class Mode { light, trace };
+enum class OnError { carry_on, abort, trap };
+enum class CuptiUse { automatic, on, off };
+
+struct Options {
+  bool enabled = true;
+  std::string only;
+  Mode mode = Mode::trace;
+  std::string log;
+  OnError on_error = OnError::carry_on;
+  CuptiUse cupti = CuptiUse::automatic;
+  double hang_seconds = 0;
+  bool gpu_core = false;
+};
+
+struct OptionRow {
+  const char* variable;
+  const char* flag;
+  const char* value_name;  // null for a flag that takes no value
+  const char* accepted;
+  const char* default_value;
+  const char* help;
+  bool (*parse)(Options&, std::string_view value);
+
+  // Spaces around the value do not count, and an empty value is the default.
+  bool apply(Options& options, std::string_view value) const;
+};
+
+std::span<const OptionRow> option_rows();
+
+struct Complaint {
+  std::string variable;
+  std::string message;
+};
+
+struct Settings {
+  Options options;
+  std::vector<Complaint> complaints;
+};
+
+Settings read_settings(const char* const* environment);
+
+// What the environment said when the process started.
+const Settings& settings();
+inline const Options& options() { return settings().options; }
+
+// Whether CUDAGUARD_ONLY's patterns select a process with these arguments.
+bool selects(std::string_view patterns, const std::vector<std::string>& command_line);
+
+}  // namespace cudaguard

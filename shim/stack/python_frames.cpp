@@ -1,0 +1,224 @@
+#include "stack/python_frames.h"
+
+#include <dlfcn.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "stack/python_layout.h"
+#include "support/lifetime.h"
+#include "support/peek.h"
+#include "support/text.h"
+
+namespace cudaguard {
+namespace {
+
+constexpr size_t kDeepest = 128;
+using Frames = std::vector<PythonPosition::Frame>;
+
+struct Interpreter {
+  const PythonLayout* layout = nullptr;
+  uintptr_t (*this_thread)() = reinterpret_cast<uintptr_t (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"));
+  int (*line_at)(uintptr_t, int) = reinterpret_cast<int (*)(uintptr_t, int)>(dlsym(RTLD_DEFAULT, "PyCode_Addr2Line"));
+
+  Interpreter() {
+    const auto version_text = reinterpret_cast<const char* (*)()>(dlsym(RTLD_DEFAULT, "Py_GetVersion"));
+    const bool traces_references = dlsym(RTLD_DEFAULT, "_Py_ForgetReference") != nullptr;
+    dlerror();  // a failed look-up must not show in the host's next dlerror()
+    if (version_text == nullptr || this_thread == nullptr || line_at == nullptr) return;
+    const std::string_view version = version_text();
+    if (!version.starts_with("3.") || contains(version, "free-threading")) return;
+    for (const PythonLayout& known : kPythonLayouts) {
+      const bool has_wider_objects = traces_references && known.minor_version < 13;
+      if (number_after(version, "3.") == known.minor_version && !has_wider_objects) layout = &known;
+    }
+  }
+};
+
+struct OwnMemory {
+  template <class T>
+  static T read(uintptr_t address) {
+    T value;
+    std::memcpy(&value, reinterpret_cast<const void*>(address), sizeof value);
+    return value;
+  }
+};
+
+// Another thread's frames may vanish while they are read.
+struct RacyMemory {
+  template <class T>
+  static T read(uintptr_t address) {
+    return peek(reinterpret_cast<const T*>(address)).value_or(T{});
+  }
+};
+
+template <class Memory>
+PythonPosition::Frame read_frame(const PythonLayout& layout, uintptr_t frame) {
+  constexpr uintptr_t kTagBits = 3;
+  const uintptr_t code = Memory::template read<uintptr_t>(frame + layout.code) & ~kTagBits;
+  const uint64_t identity =
+      Memory::template read<uintptr_t>(code + layout.file_name) + Memory::template read<int>(code + layout.first_line);
+  if (layout.bytecode == kAbsent) {
+    const int index = Memory::template read<int>(frame + layout.instruction);
+    return {code, identity, layout.minor_version == 10 ? index * 2 : index, true};
+  }
+  const auto instruction = Memory::template read<uintptr_t>(frame + layout.instruction);
+  const bool is_entry = layout.is_entry != kAbsent && Memory::template read<char>(frame + layout.is_entry) != 0;
+  return {code, identity, static_cast<int>(instruction - code - layout.bytecode), is_entry};
+}
+
+template <class Memory>
+void walk(const PythonLayout& layout, uintptr_t thread, size_t deepest, Frames& frames) {
+  auto frame = Memory::template read<uintptr_t>(thread + layout.thread_frame);
+  if (frame != 0 && layout.c_frame_frame != kAbsent) {
+    frame = Memory::template read<uintptr_t>(frame + layout.c_frame_frame);
+  }
+  for (size_t step = 0; frame != 0 && step < deepest; step++) {
+    if (layout.owner == kAbsent || Memory::template read<char>(frame + layout.owner) < kFirstNativeOwner) {
+      frames.push_back(read_frame<Memory>(layout, frame));
+    } else if (!frames.empty()) {
+      frames.back().called_from_native = true;
+    }
+    frame = Memory::template read<uintptr_t>(frame + layout.previous);
+  }
+}
+
+void append_utf8(std::string& encoded, uint32_t character) {
+  constexpr std::array<uint32_t, 4> kLeadBits{0x00, 0xC0, 0xE0, 0xF0};
+  const int extra = static_cast<int>(character >= 0x80) + static_cast<int>(character >= 0x800) +
+                    static_cast<int>(character >= 0x10000);
+  encoded += static_cast<char>(kLeadBits.at(extra) | character >> (6 * extra));
+  for (int i = extra - 1; i >= 0; i--) encoded += static_cast<char>(0x80 | (character >> (6 * i) & 0x3F));
+}
+
+// CPython's own conversion allocates, which needs the GIL.
+std::string code_text(const PythonLayout& layout, uintptr_t code, int field) {
+  constexpr size_t kLongest = 1024;
+  const auto string = RacyMemory::read<uintptr_t>(code + field);
+  const auto header = RacyMemory::read<std::array<uint64_t, 5>>(string);
+  const uint64_t state = header[kPythonStringState / sizeof(uint64_t)];
+  const size_t width = state >> 2 & 7;
+  const bool compact = (state & 0x20) != 0;
+  const bool ascii = (state & 0x40) != 0;
+  std::string raw(std::min(header[kPythonStringLength / sizeof(uint64_t)], kLongest) * width, '\0');
+  if (!compact || width > 4) return "?";
+  if (!peek_bytes(string + (ascii ? layout.ascii_text : layout.wide_text), raw.data(), raw.size())) return "?";
+  std::string encoded;
+  for (size_t at = 0; at < raw.size(); at += width) {
+    uint32_t character = 0;
+    std::memcpy(&character, &raw[at], width);
+    append_utf8(encoded, character);
+  }
+  return encoded;
+}
+
+struct CodeNames {
+  std::unordered_set<std::string> texts;
+  std::unordered_map<uint64_t, PythonFrame> by_code;
+};
+
+PythonFrame name_of(const PythonLayout& layout, const PythonPosition::Frame& frame) {
+  const Locked<CodeNames> names;
+  const auto [entry, added] = names->by_code.try_emplace(frame.code + (frame.identity << 16));
+  if (added) {
+    entry->second.file = *names->texts.insert(code_text(layout, frame.code, layout.file_name)).first;
+    entry->second.function = *names->texts.insert(code_text(layout, frame.code, layout.function_name)).first;
+  }
+  return entry->second;
+}
+
+// The Python threads that used CUDA last. One of them is in backward() whenever an autograd thread works.
+struct RecentThreads {
+  struct alignas(64) Slot {
+    std::atomic<uintptr_t> thread;
+    std::atomic<uint64_t> calls;
+  };
+  std::array<Slot, 16> slots;
+  std::atomic<size_t> next_slot;
+};
+
+bool named_as_autograd_thread() {
+  std::array<char, 16> name{};
+  prctl(PR_GET_NAME, name.data());
+  return std::string_view(name.data()).starts_with("pt_autograd");
+}
+
+struct ThreadRole {
+  bool autograd = named_as_autograd_thread();
+  RecentThreads::Slot* slot = nullptr;
+  Frames caller_frames;
+  uint64_t caller_activity = 0;
+};
+
+void note_activity(ThreadRole& role, uintptr_t thread) {
+  if (role.slot == nullptr || role.slot->thread.load(std::memory_order_relaxed) != thread) {
+    auto& recent = process_local<RecentThreads>();
+    role.slot = &recent.slots.at(recent.next_slot++ % recent.slots.size());
+    role.slot->thread = thread;
+  }
+  role.slot->calls.fetch_add(1, std::memory_order_relaxed);
+}
+
+bool is_in_backward(const PythonLayout& layout, uintptr_t thread) {
+  Frames top;
+  walk<RacyMemory>(layout, thread, 1, top);
+  return !top.empty() && contains(code_text(layout, top[0].code, layout.file_name), "torch/autograd/");
+}
+
+// Reading another thread is slow, so the answer is kept until some Python thread has used CUDA again.
+const Frames& backward_caller_frames(const PythonLayout& layout, ThreadRole& role) {
+  const auto& slots = process_local<RecentThreads>().slots;
+  uint64_t activity = 0;
+  for (const auto& slot : slots) activity += slot.calls.load(std::memory_order_relaxed);
+  if (std::exchange(role.caller_activity, activity) == activity) return role.caller_frames;
+
+  role.caller_frames.clear();
+  std::unordered_set<uintptr_t> callers;
+  for (const auto& slot : slots) {
+    if (const uintptr_t thread = slot.thread; thread != 0 && is_in_backward(layout, thread)) callers.insert(thread);
+  }
+  // With two threads in backward() there is no telling whose work this is.
+  if (callers.size() == 1) walk<RacyMemory>(layout, *callers.begin(), kDeepest, role.caller_frames);
+  return role.caller_frames;
+}
+
+}  // namespace
+
+void read_python_position(PythonPosition& position) {
+  position.frames.clear();
+  position.of_backward_caller = false;
+  const auto& python = process_local<Interpreter>();
+  if (python.layout == nullptr) return;
+
+  const uintptr_t thread = python.this_thread();
+  if (thread != 0) walk<OwnMemory>(*python.layout, thread, kDeepest, position.frames);
+  auto& role = per_thread<ThreadRole>();
+  if (role.autograd) {
+    const Frames& caller = backward_caller_frames(*python.layout, role);
+    position.frames.insert(position.frames.end(), caller.begin(), caller.end());
+    position.of_backward_caller = !caller.empty();
+  } else if (thread != 0) {
+    note_activity(role, thread);
+  }
+}
+
+std::vector<PythonFrame> describe_python_frames(const PythonPosition& position) {
+  const auto& python = process_local<Interpreter>();
+  std::vector<PythonFrame> frames;
+  frames.reserve(position.frames.size());
+  for (const PythonPosition::Frame& raw : position.frames) {
+    PythonFrame frame = name_of(*python.layout, raw);
+    const bool trampoline = frame.file == "__init__";  // what 3.13 puts beneath a constructor
+    if (trampoline || frame.file == "?") continue;
+    frame.line = python.line_at(raw.code, raw.offset);
+    frame.called_from_native = raw.called_from_native;
+    frames.push_back(frame);
+  }
+  return frames;
+}
+
+}  // namespace cudaguard

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cudaguard {
+
+struct PythonFrame {
+  std::string_view file;
+  std::string_view function;
+  int line = 0;
+  bool called_from_native = false;  // the outermost frame of one run of the interpreter's loop
+};
+
+// Innermost first. A stack is interned and never freed, so its address is its id, across a fork too.
+struct Stack {
+  std::vector<uintptr_t> native;
+  std::vector<PythonFrame> python;
+  bool python_of_backward_caller = false;  // the Python frames are those of the thread that called backward()
+};
+
+// For a report: always kept.
+const Stack* capture_stack();
+
+// For history that may never be shown: null once the process holds too many distinct stacks.
+const Stack* capture_history_stack();
+
+}  // namespace cudaguard

@@ -1,0 +1,106 @@
+#include "stack/symbols.h"
+
+#include <map>
+#include <set>
+
+#include "support/helper_process.h"
+#include "support/lifetime.h"
+#include "support/loaded_objects.h"
+#include "support/text.h"
+
+namespace cudaguard {
+namespace {
+
+using Place = std::pair<std::string, uintptr_t>;  // a file, and an address in it
+
+struct SymbolCache {
+  std::map<Place, std::vector<Frame>> frames;
+};
+
+Place place_of(std::span<const LoadedObject> objects, uintptr_t address) {
+  const LoadedObject* object = find_object(objects, address);
+  return object != nullptr ? Place{object->path, address - object->bias} : Place{"?", address};
+}
+
+// A return address belongs to the line after the call.
+std::vector<Place> call_sites(std::span<const LoadedObject> objects, const Stack& stack) {
+  std::vector<Place> places;
+  for (const uintptr_t address : stack.native) places.push_back(place_of(objects, address - 1));
+  return places;
+}
+
+void look_up(std::set<Place> places) {
+  std::erase_if(places, [](const Place& place) { return Locked<SymbolCache>()->frames.contains(place); });
+  if (places.empty()) return;
+  std::vector<std::string> request;
+  for (const auto& [object, offset] : places) request.insert(request.end(), {object, std::to_string(offset)});
+  const std::vector<std::string> reply = ask_helper("symbols", request);
+
+  // For each place: a count, then that many of (symbol, file, line).
+  size_t at = 0;
+  for (const Place& place : places) {
+    std::vector<Frame> frames;
+    int64_t count = at < reply.size() ? whole_number(reply[at++]).value_or(0) : 0;
+    for (; count > 0 && at + 3 <= reply.size(); count--, at += 3) {
+      const auto line = static_cast<int>(whole_number(reply[at + 2]).value_or(0));
+      frames.push_back({reply[at], reply[at + 1], line, place.first, place.second});
+    }
+    if (frames.empty()) frames.push_back({"", "", 0, place.first, place.second});
+    Locked<SymbolCache>()->frames.emplace(place, std::move(frames));
+  }
+}
+
+std::vector<Frame> native_frames(const Stack& stack) {
+  const std::vector<Place> places = call_sites(loaded_objects(), stack);
+  look_up({places.begin(), places.end()});
+  std::vector<Frame> frames;
+  const Locked<SymbolCache> cache;
+  for (const Place& place : places) {
+    const std::vector<Frame>& found = cache->frames.at(place);
+    frames.insert(frames.end(), found.begin(), found.end());
+  }
+  return frames;
+}
+
+bool is_interpreter(const Frame& frame) { return starts_with_any(base_name(frame.object), "python|libpython"); }
+
+}  // namespace
+
+void prepare_symbols(const std::vector<const Stack*>& stacks) {
+  const std::vector<LoadedObject> objects = loaded_objects();
+  std::set<Place> places;
+  for (const Stack* stack : stacks) {
+    if (stack == nullptr) continue;
+    for (Place& place : call_sites(objects, *stack)) places.insert(std::move(place));
+  }
+  look_up(std::move(places));
+}
+
+std::vector<Frame> frames_of(const Stack* stack) {
+  if (stack == nullptr) return {};
+  std::vector<Frame> merged;
+  auto python = stack->python.begin();
+  const auto take_one_run = [&] {
+    for (bool ended = false; !ended && python != stack->python.end(); ++python) {
+      merged.push_back({std::string(python->function), std::string(python->file), python->line, "", 0});
+      ended = python->called_from_native;
+    }
+  };
+  for (Frame& frame : native_frames(*stack)) {
+    if (stack->python.empty() || !is_interpreter(frame)) {
+      merged.push_back(std::move(frame));
+    } else if (frame.symbol.starts_with("_PyEval_EvalFrameDefault")) {
+      take_one_run();
+    }
+  }
+  while (python != stack->python.end()) take_one_run();
+  return merged;
+}
+
+std::string symbol_at(uintptr_t address) {
+  const Place place = place_of(loaded_objects(), address);
+  look_up({place});
+  return Locked<SymbolCache>()->frames.at(place).back().symbol;
+}
+
+}  // namespace cudaguard

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "stack/stack.h"
+
+namespace cudaguard {
+
+struct Frame {
+  std::string symbol;  // mangled; a Python function's plain name; empty if unknown
+  std::string file;
+  int line = 0;
+  std::string object;  // empty for a Python frame
+  uintptr_t offset = 0;
+};
+
+// Looks all of them up in one run of the helper, so that `frames_of` finds them ready.
+void prepare_symbols(const std::vector<const Stack*>& stacks);
+
+// Innermost first, inlined calls included, with Python frames in place of the interpreter's.
+std::vector<Frame> frames_of(const Stack* stack);
+
+std::string symbol_at(uintptr_t address);
+
+}  // namespace cudaguard

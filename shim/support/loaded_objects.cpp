@@ -1,0 +1,82 @@
+#include "support/loaded_objects.h"
+
+#include <link.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+#include "support/peek.h"
+#include "support/text.h"
+
+namespace cudaguard {
+namespace {
+
+std::string resolved(const std::string& path) {
+  std::vector<char> buffer(PATH_MAX);
+  return realpath(path.c_str(), buffer.data()) != nullptr ? buffer.data() : path;
+}
+
+LoadedObject describe(const dl_phdr_info& info) {
+  LoadedObject object;
+  object.is_executable = info.dlpi_name[0] == '\0';
+  object.path = object.is_executable ? resolved("/proc/self/exe") : info.dlpi_name;
+  object.bias = info.dlpi_addr;
+  object.begin = UINTPTR_MAX;
+  for (const ElfW(Phdr) & segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD) continue;
+    const uintptr_t begin = info.dlpi_addr + segment.p_vaddr;
+    object.begin = std::min(object.begin, begin);
+    object.end = std::max(object.end, begin + segment.p_memsz);
+    if ((segment.p_flags & (PF_R | PF_W)) == PF_R) {
+      object.read_only_segments.emplace_back(reinterpret_cast<const char*>(begin), segment.p_filesz);
+    }
+  }
+  return object;
+}
+
+}  // namespace
+
+bool LoadedObject::holds_text(std::string_view wanted) const {
+  return std::ranges::any_of(read_only_segments, [&](std::string_view segment) { return contains(segment, wanted); });
+}
+
+std::vector<LoadedObject> loaded_objects() {
+  std::vector<LoadedObject> objects;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* list) {
+        static_cast<std::vector<LoadedObject>*>(list)->push_back(describe(*info));
+        return 0;
+      },
+      &objects);
+  return objects;
+}
+
+const LoadedObject* find_object(std::span<const LoadedObject> objects, uintptr_t address) {
+  const auto found = std::ranges::find_if(objects, [&](const LoadedObject& object) { return object.holds(address); });
+  return found != objects.end() ? &*found : nullptr;
+}
+
+std::optional<LoadedObject> object_at(uintptr_t address) {
+  const std::vector<LoadedObject> objects = loaded_objects();
+  const LoadedObject* found = find_object(objects, address);
+  return found != nullptr ? std::optional(*found) : std::nullopt;
+}
+
+const LoadedObject& own_object() {
+  static const LoadedObject* const own = [] {
+    auto* object = new LoadedObject(object_at(address_of(&describe)).value());
+    object->path = resolved(object->path);
+    return object;
+  }();
+  return *own;
+}
+
+std::string private_file(std::string_view name) {
+  const std::string_view path = own_object().path;
+  const std::string_view folder = path.substr(0, path.rfind('/'));
+  return text("{}/{}cudaguard/{}", folder, own_object().is_executable ? "../lib/" : "", name);
+}
+
+}  // namespace cudaguard

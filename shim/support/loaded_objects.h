@@ -1,0 +1,35 @@
+// The executable and the shared libraries of this process.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cudaguard {
+
+struct LoadedObject {
+  std::string path;
+  uintptr_t bias = 0;  // what the loader added to the file's addresses
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+  bool is_executable = false;
+  std::vector<std::string_view> read_only_segments;
+
+  [[nodiscard]] bool holds(uintptr_t address) const { return address >= begin && address < end; }
+  [[nodiscard]] bool holds_text(std::string_view wanted) const;
+};
+
+std::vector<LoadedObject> loaded_objects();
+const LoadedObject* find_object(std::span<const LoadedObject> objects, uintptr_t address);
+std::optional<LoadedObject> object_at(uintptr_t address);
+
+// The file that this code is linked into. Its path is absolute, with links resolved.
+const LoadedObject& own_object();
+
+// A file of lib/cudaguard, the folder of private programs and libraries.
+std::string private_file(std::string_view name);
+
+}  // namespace cudaguard
