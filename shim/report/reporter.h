@@ -1,0 +1,22 @@
+// Prints each cause once, counts its repeats, and sums up at exit.
+#pragma once
+
+#include <optional>
+
+#include "report/finding.h"
+
+namespace cudaguard {
+
+// The report is out when this returns. `caller` names the library that met a repeat, if one did.
+void report(const Finding& finding, std::string_view caller = {});
+
+bool was_reported(const Finding& finding);
+bool was_reported(const std::string& cause);
+
+// The latest error reported under any of these rules.
+std::optional<Finding> latest_error(std::initializer_list<Rule> rules);
+
+void report_bad_settings();
+void report_summary();
+
+}  // namespace cudaguard

@@ -1,0 +1,28 @@
+// A launch's arguments, typed from the kernel's C++ signature. An extern "C" kernel has only sizes.
+#pragma once
+
+#include "state/work.h"
+
+namespace cudaguard {
+
+enum class ArgumentKind { unknown, pointer, signed_integer, unsigned_integer, floating, aggregate };
+
+struct Argument {
+  size_t index = 0;
+  std::string type;
+  ArgumentKind kind = ArgumentKind::unknown;
+  size_t offset = 0;
+  size_t size = 0;
+  std::optional<uint64_t> value;
+  uint64_t element_size = 0;  // this and the next: of what a pointer points to; 0 if unknown
+  uint64_t alignment = 0;
+
+  [[nodiscard]] std::string name() const;  // "argument 1 (float*)"
+  [[nodiscard]] bool is_number() const;
+  [[nodiscard]] bool is_negative() const;
+  [[nodiscard]] std::string number_text() const;
+};
+
+std::vector<Argument> typed_arguments(const Work& launch);
+
+}  // namespace cudaguard

@@ -1,0 +1,183 @@
+#include "rules/arguments.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "rules/argument_types.h"
+#include "rules/wording.h"
+#include "support/peek.h"
+
+namespace cudaguard {
+namespace {
+
+constexpr uint64_t kNullPage = 1 << 16;
+constexpr uint64_t kWidestLoad = 16;
+constexpr const char* kCheckBounds = "check how the kernel computes its index, and add a bounds check";
+
+// An argument that may be a pointer, or such a word inside a struct.
+struct Pointer {
+  std::string name;
+  uintptr_t address = 0;
+  bool certain = false;  // the signature says so
+  bool in_struct = false;
+  uint64_t element_size = 0;
+  uint64_t alignment = 0;
+};
+
+// A struct's padding may hold a stale pointer that the kernel never follows.
+Weight unless_in_struct(const Pointer& pointer) { return pointer.in_struct ? Weight::fair : Weight::strong; }
+
+std::vector<Pointer> pointers_in(const Work& launch, const std::vector<Argument>& arguments) {
+  std::vector<Pointer> pointers;
+  for (const Argument& argument : arguments) {
+    if (argument.kind == ArgumentKind::pointer || (argument.kind == ArgumentKind::unknown && argument.size == 8)) {
+      if (!argument.value) continue;
+      pointers.push_back({argument.name(), *argument.value, argument.kind == ArgumentKind::pointer, false,
+                          argument.element_size, argument.alignment});
+    } else if (argument.kind == ArgumentKind::aggregate && argument.offset % 8 == 0) {
+      for (size_t at = 0; at + 8 <= argument.size; at += 8) {
+        const uint64_t word = launch.argument_word(argument.offset + at, 8).value_or(0);
+        if (word >= kNullPage)
+          pointers.push_back({text("the pointer at byte {} of {}", at, argument.name()), word, false, true});
+      }
+    }
+  }
+  return pointers;
+}
+
+Clue alignment_clue(const Pointer& pointer, const Allocation& allocation) {
+  const uint64_t actual = uint64_t{1} << std::countr_zero(pointer.address);
+  const uint64_t needed = pointer.alignment > actual ? pointer.alignment : kWidestLoad;
+  if (actual >= needed) return {};
+  const std::string why =
+      pointer.alignment > actual ? text("its type needs {}", needed) : text("vector loads need up to {}", needed);
+  return {pointer.alignment > actual ? Weight::strong : Weight::fair,
+          text("{} is aligned to only {}, and {}; it is {}", pointer.name, counted(actual, "byte"), why,
+               position_text(pointer.address, allocation)),
+          text("align the offset to {} bytes, or use narrower loads for this view", needed), allocation};
+}
+
+Clue live_clue(const Pointer& pointer, const Allocation& allocation, const ArgumentContext& context) {
+  if (context.error == CUDA_ERROR_MISALIGNED_ADDRESS) return alignment_clue(pointer, allocation);
+  if (allocation.kind == MemoryKind::device && allocation.device != context.device &&
+      !has_peer_access(context.device, allocation.device)) {
+    return {
+        unless_in_struct(pointer),
+        text("{} is memory of device {}, and device {} has no peer access to it", pointer.name, allocation.device,
+             context.device),
+        text("call cudaSetDevice({}) before the launch, copy the data over, or enable peer access", allocation.device),
+        allocation};
+  }
+  const uint64_t elements = (allocation.end() - pointer.address) / std::max<uint64_t>(pointer.element_size, 1);
+  if (elements <= INT32_MAX) return {};
+  return {Weight::weak,
+          text("{} has {} {} ahead of it, more than a 32-bit int can index", pointer.name, elements,
+               pointer.element_size > 1 ? "elements" : "bytes"),
+          "check the index for overflow: compute it in 64 bits, as in size_t(blockIdx.x) * blockDim.x", allocation};
+}
+
+Clue pointer_clue(const Pointer& pointer, const ArgumentContext& context) {
+  if (const auto live = live_allocation_at(pointer.address)) return live_clue(pointer, *live, context);
+  if (context.error == CUDA_ERROR_MISALIGNED_ADDRESS) return {};
+  if (pointer.address < kNullPage) {
+    if (!pointer.certain) return {};
+    return {Weight::fair,
+            text("{} is {}", pointer.name, pointer.address == 0 ? "null" : text("null plus {}", pointer.address)),
+            "allocate that buffer before the launch, and check that the allocation succeeded",
+            {}};
+  }
+  if (const auto freed = freed_allocation_at(pointer.address)) {
+    if (freed->freed > context.ran) return {};
+    return {unless_in_struct(pointer),
+            text("{} points to freed memory: it was {}", pointer.name, position_text(pointer.address, *freed)),
+            "keep the buffer alive until the work that uses it has finished", freed};
+  }
+  if (host_can_read(pointer.address)) {
+    if (context.reaches_pageable_memory) return {};
+    return {unless_in_struct(pointer),
+            text("{} is host memory, which this GPU cannot reach", pointer.name),
+            "copy it to the GPU with cudaMalloc and cudaMemcpy, and pass the device pointer",
+            {}};
+  }
+  if (!pointer.certain || live_allocation_at(pointer.address - 1)) return {};
+  return {Weight::weak,
+          text("{} is in no known allocation", pointer.name),
+          "check that the pointer was set, and that its offset is within bounds",
+          {}};
+}
+
+// A count or an offset that is larger than every buffer the kernel was given.
+Clue index_clue(const std::vector<Argument>& arguments, const std::vector<Pointer>& pointers) {
+  uint64_t most_elements = 0;
+  std::optional<Allocation> largest;
+  for (const Pointer& pointer : pointers) {
+    const auto buffer = live_allocation_at(pointer.address);
+    const uint64_t elements =
+        buffer ? (buffer->end() - pointer.address) / std::max<uint64_t>(pointer.element_size, 1) : 0;
+    if (elements > most_elements) std::tie(most_elements, largest) = std::pair(elements, buffer);
+  }
+  for (const Argument& argument : arguments) {
+    const uint64_t value = argument.value.value_or(0);
+    const bool is_integer =
+        argument.kind == ArgumentKind::signed_integer || argument.kind == ArgumentKind::unsigned_integer;
+    if (!is_integer || !largest || argument.is_negative() || value <= most_elements) continue;
+    return {Weight::weak,
+            text("{} is {}, and the largest buffer has room for {} elements: too few, if that is an index or a count",
+                 argument.name(), value, most_elements),
+            kCheckBounds, largest};
+  }
+  return {};
+}
+
+std::string pointee_text(uintptr_t address) {
+  if (const auto live = live_allocation_at(address)) return text(", {}", position_text(address, *live));
+  if (freed_allocation_at(address)) return ", since freed";
+  return host_can_read(address) ? ", host memory" : "";
+}
+
+std::string value_text(const Work& launch, const Argument& argument) {
+  if (argument.kind == ArgumentKind::aggregate) {
+    const auto pointers = std::ranges::count_if(pointers_in(launch, {argument}), [](const Pointer& word) {
+      return live_allocation_at(word.address).has_value();
+    });
+    const std::string size = counted(argument.size, "byte");
+    return pointers == 0 ? size : text("{}, with {} to live memory", size, counted(pointers, "pointer"));
+  }
+  if (!argument.value) return "not recorded";
+  const uint64_t value = *argument.value;
+  const std::string pointee = argument.size == 8 && !argument.is_number() ? pointee_text(value) : "";
+  if (argument.kind == ArgumentKind::pointer && value == 0) return "null";
+  return argument.kind == ArgumentKind::pointer || !pointee.empty() ? text("{:#x}{}", value, pointee)
+                                                                    : argument.number_text();
+}
+
+}  // namespace
+
+std::vector<Clue> find_clues(const Work& launch, const ArgumentContext& context) {
+  if (context.error != CUDA_ERROR_ILLEGAL_ADDRESS && context.error != CUDA_ERROR_MISALIGNED_ADDRESS) return {};
+  const std::vector<Argument> arguments = typed_arguments(launch);
+  const std::vector<Pointer> pointers = pointers_in(launch, arguments);
+  std::vector<Clue> clues;
+  clues.reserve(pointers.size() + 1);
+  for (const Pointer& pointer : pointers) clues.push_back(pointer_clue(pointer, context));
+  if (context.error == CUDA_ERROR_ILLEGAL_ADDRESS) clues.push_back(index_clue(arguments, pointers));
+  std::erase_if(clues, [](const Clue& clue) { return clue.weight == Weight::none; });
+  std::ranges::stable_sort(clues, std::greater(), &Clue::weight);
+  return clues;
+}
+
+std::vector<std::string> argument_lines(const Work& launch) {
+  constexpr size_t kMostLines = 16;
+  const std::vector<Argument> arguments = typed_arguments(launch);
+  std::vector<std::string> lines;
+  for (const Argument& argument : arguments) {
+    if (lines.size() == kMostLines) {
+      lines.push_back(text("... and {} more", arguments.size() - kMostLines));
+      break;
+    }
+    lines.push_back(text("{}: {}", argument.name(), value_text(launch, argument)));
+  }
+  return lines;
+}
+
+}  // namespace cudaguard

@@ -1,0 +1,85 @@
+#include "rules/driver.h"
+
+#include <cuda.h>
+
+#include <map>
+
+#include "gpu/errors.h"
+#include "rules/device.h"
+#include "support/files.h"
+
+namespace cudaguard {
+namespace {
+
+Finding at_startup(Finding finding) {
+  finding.cause = kStartupCause;
+  return finding;
+}
+
+std::string first_driver_for(int runtime_major) {
+  const std::map<int, int> releases{{11, 450}, {12, 525}, {13, 580}};
+  return releases.contains(runtime_major) ? text(" ({} or later)", releases.at(runtime_major)) : "";
+}
+
+}  // namespace
+
+std::string kernel_module_version() {
+  return std::string(trim(split(read_file("/proc/driver/nvidia/version", 256), "\n").front()));
+}
+
+Finding no_driver(const std::string& loader_words, const std::string& kernel_module) {
+  Finding finding(Rule::device_no_driver, "there is no NVIDIA driver library: libcuda.so.1 could not be loaded");
+  finding.detail("loader", loader_words)
+      .note(
+          "CUDA calls this \"driver version is insufficient\", but no driver was found; the toolkit does not include "
+          "one");
+  if (kernel_module.empty()) {
+    finding.help("install the NVIDIA driver, or run on a machine that has a GPU");
+  } else {
+    finding.note("the kernel module is loaded: {}", kernel_module)
+        .help("install that version's libcuda.so.1, or add its folder to LD_LIBRARY_PATH");
+  }
+  return at_startup(finding.help("in a container, start it with --gpus all (Docker) or --nv (Apptainer)"));
+}
+
+Finding stub_driver(const std::string& path, const std::string& library_path) {
+  Finding finding(Rule::device_stub_driver, "{} is the toolkit's link-time stub, not a driver: every call fails", path);
+  if (!library_path.empty()) finding.note("LD_LIBRARY_PATH is {}", shortened(library_path, 400));
+  finding.help("take {} out of LD_LIBRARY_PATH, the program's RUNPATH and ld.so.conf; stubs are for linking only",
+               path.substr(0, path.rfind('/')));
+  return at_startup(finding);
+}
+
+Finding old_driver(const std::string& path, int driver_version, int runtime_version) {
+  const int major = runtime_version / 1000;
+  Finding finding(Rule::device_old_driver, "the driver supports CUDA up to {}, but the program's runtime needs {}",
+                  version_text(driver_version), major != 0 ? text("{}.0 or later", major) : "a newer one");
+  finding.detail("driver", path)
+      .help("update the NVIDIA driver{}, or check that this file is not an old copy that hides a newer one",
+            first_driver_for(major))
+      .help("or use a build of the program for CUDA {}", driver_version / 1000);
+  return at_startup(finding);
+}
+
+Finding driver_failed(int code, const std::string& path, const std::string& kernel_module) {
+  Finding finding(Rule::device_driver_failed, "the driver could not start: {}", error_text(code, Layer::driver));
+  finding.detail("driver", path).detail("kernel", kernel_module);
+  switch (code) {
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+      finding.note("the library and the kernel module come from different driver versions")
+          .help("reboot if the driver was just updated; otherwise take this library off the search path");
+      break;
+    case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
+      finding.note("this is a forward-compatibility library, and those work on data-centre GPUs only")
+          .help("take the compat folder off the search path, and update the driver if it is too old");
+      break;
+    case CUDA_ERROR_SYSTEM_NOT_READY:
+      finding.help("on a machine with NVSwitch, start nvidia-fabricmanager, in the driver's own version");
+      break;
+    default:
+      finding.help("run nvidia-smi, and look for NVRM lines in dmesg; after a suspend, reload the nvidia_uvm module");
+  }
+  return at_startup(finding);
+}
+
+}  // namespace cudaguard

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "gpu/device.h"
+#include "gpu/kernel.h"
+#include "report/finding.h"
+
+namespace cudaguard {
+
+struct LaunchEvent {
+  std::string kernel_symbol;
+  LaunchShape shape;
+  const Device& device;
+  std::optional<KernelLimits> limits;  // missing if the launch never reached the driver
+  bool is_graph_node = false;
+};
+
+// Works from the arguments, not from the error code, which differs between CUDA versions.
+std::optional<Finding> check_launch(const LaunchEvent& launch);
+
+// `launch.shape.dynamic_shared` is what the opt-in asked for.
+std::optional<Finding> check_shared_opt_in(const LaunchEvent& launch);
+
+// For a launch that only the driver's log saw.
+Finding refused_launch(const std::string& kernel_symbol, const std::string& driver_words);
+
+}  // namespace cudaguard

@@ -1,0 +1,34 @@
+#include "rules/stream.h"
+
+#include "support/peek.h"
+
+namespace cudaguard {
+namespace {
+
+const char* noun(const Handle& handle) { return handle.kind == HandleKind::stream ? "stream" : "event"; }
+
+}  // namespace
+
+Finding destroyed_handle_used(const Handle& handle) {
+  Finding finding(Rule::stream_destroyed, "{} {:#x} is used after it was destroyed", noun(handle),
+                  address_of(handle.pointer));
+  finding.history("created at", handle.created_at).history("destroyed at", handle.destroyed_at);
+  if (handle.destroyed_with_context) finding.note("it was destroyed along with its context, as cudaDeviceReset does");
+  return finding.note("the driver does not check for this, so the call may fail or crash the program")
+      .help("keep the {} alive until after its last use, and give it one owner", noun(handle));
+}
+
+std::optional<Finding> check_context(const Handle& handle, CUcontext context) {
+  if (handle.context == context || handle.context == nullptr || context == nullptr) return std::nullopt;
+  const int device = device_of(context);
+  const bool other_device = device != handle.device;
+  Finding finding(
+      Rule::stream_wrong_context, "{} {:#x} belongs to {}", noun(handle), address_of(handle.pointer),
+      other_device ? text("device {}, but is used on device {}", handle.device, device) : "another context");
+  finding.history("created at", handle.created_at);
+  if (other_device)
+    return finding.help("call cudaSetDevice({}) first, or create one {} for each device", handle.device, noun(handle));
+  return finding.help("make its context current first, or create the {} in the context that uses it", noun(handle));
+}
+
+}  // namespace cudaguard

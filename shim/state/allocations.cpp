@@ -1,0 +1,128 @@
+#include "state/allocations.h"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <set>
+
+#include "support/lifetime.h"
+
+namespace cudaguard {
+namespace {
+
+constexpr size_t kMostFreed = 4096;
+
+using Ranges = std::map<uintptr_t, Allocation>;  // by address; they never overlap
+
+struct Registry {
+  Ranges live;
+  Ranges freed;
+  std::deque<std::pair<uintptr_t, Time>> free_order;
+  std::map<uint64_t, Allocation> physical;
+  std::set<std::pair<int, int>> peers;
+};
+
+std::atomic<uint64_t> frees{0};
+
+template <class Map>
+auto first_ending_after(Map& ranges, uintptr_t address) {
+  const auto next = ranges.upper_bound(address);
+  return next != ranges.begin() && std::prev(next)->second.end() > address ? std::prev(next) : next;
+}
+
+std::optional<Allocation> containing(const Ranges& ranges, uintptr_t address) {
+  const auto found = first_ending_after(ranges, address);
+  return found != ranges.end() && found->first <= address ? std::optional(found->second) : std::nullopt;
+}
+
+void erase_overlapping(Ranges& ranges, const Allocation& allocation) {
+  ranges.erase(first_ending_after(ranges, allocation.address), ranges.lower_bound(allocation.end()));
+}
+
+Ranges::iterator move_to_freed(Registry& registry, Ranges::iterator entry, const Stack* at) {
+  Allocation& allocation = registry.freed[entry->first] = entry->second;
+  allocation.freed_at = at;
+  allocation.freed = now();
+  registry.free_order.emplace_back(allocation.address, allocation.freed);
+  if (registry.free_order.size() > kMostFreed) {
+    const auto [address, time] = registry.free_order.front();
+    const auto oldest = registry.freed.find(address);
+    if (oldest != registry.freed.end() && oldest->second.freed == time) registry.freed.erase(oldest);
+    registry.free_order.pop_front();
+  }
+  frees++;
+  return registry.live.erase(entry);
+}
+
+}  // namespace
+
+void record_allocation(const Allocation& allocation) {
+  if (allocation.address == 0 || allocation.size == 0) return;
+  const Locked<Registry> registry;
+  erase_overlapping(registry->live, allocation);  // freed by a call that no hook saw
+  erase_overlapping(registry->freed, allocation);
+  registry->live.emplace(allocation.address, allocation);
+}
+
+std::vector<Allocation> record_free(uintptr_t address, uint64_t size, const Stack* at) {
+  std::vector<Allocation> taken;
+  const Locked<Registry> registry;
+  for (auto entry = registry->live.find(address); entry != registry->live.end() && entry->first - address < size;) {
+    taken.push_back(entry->second);
+    entry = move_to_freed(*registry, entry, at);
+  }
+  return taken;
+}
+
+void record_context_freed(CUcontext context, const Stack* at) {
+  const Locked<Registry> registry;
+  for (auto entry = registry->live.begin(); entry != registry->live.end();) {
+    entry->second.freed_with_context = entry->second.context == context;
+    entry = entry->second.freed_with_context ? move_to_freed(*registry, entry, at) : std::next(entry);
+  }
+}
+
+std::optional<Allocation> live_allocation_at(uintptr_t address) {
+  return containing(Locked<Registry>()->live, address);
+}
+
+std::optional<Allocation> freed_allocation_at(uintptr_t address) {
+  return containing(Locked<Registry>()->freed, address);
+}
+
+uint64_t free_count() { return frees; }
+
+void record_physical(uint64_t handle, const Allocation& memory) { Locked<Registry>()->physical[handle] = memory; }
+
+std::optional<Allocation> take_physical(uint64_t handle) {
+  const auto node = Locked<Registry>()->physical.extract(handle);
+  return node ? std::optional(node.mapped()) : std::nullopt;
+}
+
+std::vector<SiteUsage> usage_by_site(std::optional<int> device) {
+  std::map<const Stack*, SiteUsage> sites;
+  const auto add = [&](const Allocation& allocation) {
+    const bool wanted = device ? !allocation.on_host() && allocation.device == *device : allocation.on_host();
+    if (!wanted || allocation.kind == MemoryKind::imported) return;
+    SiteUsage& usage = sites[allocation.allocated_at];
+    usage = {allocation.allocated_at, usage.bytes + allocation.size, usage.count + 1};
+  };
+  {
+    const Locked<Registry> registry;
+    for (const auto& [address, allocation] : registry->live) add(allocation);
+    for (const auto& [handle, allocation] : registry->physical) add(allocation);
+  }
+  std::vector<SiteUsage> ranked;
+  ranked.reserve(sites.size());
+  for (const auto& [site, usage] : sites) ranked.push_back(usage);
+  std::ranges::sort(ranked, std::greater(), &SiteUsage::bytes);
+  return ranked;
+}
+
+void record_peer_access(int from_device, int to_device) { Locked<Registry>()->peers.emplace(from_device, to_device); }
+
+bool has_peer_access(int from_device, int to_device) {
+  return Locked<Registry>()->peers.contains({from_device, to_device});
+}
+
+}  // namespace cudaguard

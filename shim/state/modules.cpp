@@ -1,0 +1,102 @@
+#include "state/modules.h"
+
+#include <set>
+#include <unordered_map>
+
+#include "support/lifetime.h"
+#include "support/peek.h"
+
+namespace cudaguard {
+namespace {
+
+struct Lookup {
+  const void* module;
+  std::string symbol;
+  bool is_library_kernel;
+};
+
+struct Registry {
+  std::unordered_map<const void*, Module> modules;
+  std::unordered_map<CUfunction, Lookup> lookups;
+  std::unordered_map<CUfunction, const Kernel*> by_handle;
+  std::set<Kernel> kernels;
+};
+
+std::atomic<unsigned> handle_generation{1};
+
+struct RecentKernels {
+  struct Entry {
+    CUfunction handle;
+    unsigned generation;
+    const Kernel* kernel;
+  };
+  std::array<Entry, 509> entries;  // spares a launch the registry's lock
+};
+
+const Kernel* resolve(CUfunction pointer) {
+  KernelHandle handle{pointer};
+  std::string symbol;
+  {
+    const Locked<Registry> registry;
+    if (const auto known = registry->by_handle.find(pointer); known != registry->by_handle.end()) return known->second;
+    if (const auto lookup = registry->lookups.find(pointer); lookup != registry->lookups.end()) {
+      symbol = lookup->second.symbol;
+      handle.is_library_kernel = lookup->second.is_library_kernel;
+    }
+  }
+  if (symbol.empty()) symbol = query_symbol(handle);
+  Kernel kernel{std::move(symbol), query_parameters(handle), handle.is_library_kernel};
+  const Locked<Registry> registry;
+  return registry->by_handle[pointer] = &*registry->kernels.insert(std::move(kernel)).first;
+}
+
+}  // namespace
+
+void record_module(const void* handle, Module module) { Locked<Registry>()->modules[handle] = std::move(module); }
+
+std::optional<Module> find_module(const void* handle) {
+  const Locked<Registry> registry;
+  const auto found = registry->modules.find(handle);
+  return found != registry->modules.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void record_unload(const void* module) {
+  {
+    const Locked<Registry> registry;
+    registry->modules.erase(module);
+    std::erase_if(registry->lookups, [&](const auto& entry) { return entry.second.module == module; });
+  }
+  forget_kernel_handles();
+}
+
+void record_lookup(KernelHandle handle, const void* module, std::string symbol) {
+  const Locked<Registry> registry;
+  const auto known = registry->by_handle.find(handle.pointer);
+  if (known != registry->by_handle.end() && known->second->symbol != symbol) {
+    registry->by_handle.erase(known);
+    handle_generation++;
+  }
+  registry->lookups[handle.pointer] = {module, std::move(symbol), handle.is_library_kernel};
+}
+
+void record_function_of(CUfunction function, CUkernel kernel) {
+  const Locked<Registry> registry;
+  const auto found = registry->lookups.find(reinterpret_cast<CUfunction>(kernel));
+  if (found != registry->lookups.end())
+    registry->lookups[function] = {found->second.module, found->second.symbol, false};
+}
+
+const Kernel& kernel_of(CUfunction handle) {
+  auto& entries = per_thread<RecentKernels>().entries;
+  auto& entry = entries.at(address_of(handle) % entries.size());
+  const unsigned generation = handle_generation.load(std::memory_order_acquire);
+  if (entry.handle != handle || entry.generation != generation) entry = {handle, generation, resolve(handle)};
+  return *entry.kernel;
+}
+
+void forget_kernel_handles() {
+  Locked<Registry>()->by_handle.clear();
+  handle_generation++;
+}
+
+}  // namespace cudaguard
