@@ -1,0 +1,144 @@
+#include "hooks/driver_log.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "gpu/driver.h"
+#include "hooks/code_mismatch.h"
+#include "hooks/cupti.h"
+#include "hooks/process.h"
+#include "hooks/verdict.h"
+#include "rules/device.h"
+#include "rules/expected.h"
+#include "rules/launch.h"
+#include "stack/origin.h"
+#include "support/lifetime.h"
+
+namespace cudaguard {
+namespace {
+
+constexpr size_t kMostLines = 4;
+
+struct Words {
+  std::vector<std::string> lines;
+};
+
+constinit thread_local bool has_words = false;
+std::atomic<int> cached_driver_version{0};
+std::atomic<int> architecture_without_code{0};
+
+// "Returning 1 (CUDA_ERROR_INVALID_VALUE) from cuMemcpyDtoH_v2"
+std::optional<Failure> failure_in(std::string_view line) {
+  const auto code = line.starts_with("Returning ") ? number_after(line, "Returning ") : std::nullopt;
+  if (!code || !contains(line, " from ")) return std::nullopt;
+  const std::string_view symbol = line.substr(line.rfind(' ') + 1);
+  return Failure{std::string(symbol.substr(0, symbol.find('_'))), "...", Layer::driver, static_cast<int>(*code)};
+}
+
+// "Kernel (_Z3addPf) cannot be found in library"
+std::string kernel_named_in(const std::vector<std::string>& lines) {
+  constexpr std::string_view kLead = "Kernel (";
+  const auto line = std::ranges::find_if(
+      lines, [&](const std::string& each) { return each.starts_with(kLead) && contains(each, ")"); });
+  return line != lines.end() ? line->substr(kLead.size(), line->find(')') - kLead.size()) : "";
+}
+
+void explain_from_words(Failure& failure) {
+  const std::vector<std::string>& words = failure.driver_words;
+  failure.is_launch = starts_with_any(failure.name, "cuLaunchKernel|cuLaunchCooperative");
+  if (is_code_mismatch(failure.code) && architecture_without_code != 0) {
+    failure.finding =
+        explain_mismatch({failure.code, kernel_named_in(words), std::nullopt, nullptr, architecture_without_code});
+  } else if (failure.code == CUDA_ERROR_INVALID_DEVICE && failure.name != "cuInit") {
+    failure.finding = bad_ordinal(std::nullopt, std::nullopt, current_device_view());
+  } else if (failure.is_launch && !is_ambient(failure.code) && !words.empty()) {
+    failure.finding = refused_launch(call_path(failure.stack).kernel_symbol, words.back());
+  }
+}
+
+// The runtime's own line, with no "Returning" after it.
+std::optional<Failure> ordinal_failure_in(std::string_view line) {
+  const auto ordinal = number_after(line, "Invalid device number ");
+  if (!ordinal) return std::nullopt;
+  const auto last = number_after(line, " to ");
+  Failure failure{call_path(capture_stack()).api, text("device {}", *ordinal), Layer::runtime,
+                  CUDA_ERROR_INVALID_DEVICE};
+  if (failure.name.empty()) failure.name = "a runtime call";
+  failure.finding = bad_ordinal(ordinal, last ? std::optional(*last + 1) : std::nullopt, current_device_view());
+  return failure;
+}
+
+// CUDA 11 loads modules through a private interface, so without CUPTI this line is all there is to see.
+std::optional<Failure> module_failure_in(std::string_view line) {
+  const auto architecture = number_after(line, "No device code available for GPU ISA ");
+  if (!architecture) return std::nullopt;
+  architecture_without_code = static_cast<int>(*architecture);
+  if (this_thread.call != nullptr || runtime_version(calling_file(capture_stack())) / 1000 != 11) return std::nullopt;
+  if (environment_value("CUDA_MODULE_LOADING") == "EAGER" || call_path(capture_stack()).kernel_symbol.empty())
+    return std::nullopt;
+  Failure failure{"a launch", "", Layer::driver, CUDA_ERROR_NO_BINARY_FOR_GPU};
+  failure.finding = explain_mismatch({.code = failure.code, .architecture = architecture_without_code});
+  return failure;
+}
+
+void hear(std::string_view line) {
+  std::optional<Failure> failure = failure_in(line);
+  if (!failure) {
+    auto& lines = per_thread<Words>().lines;
+    if (lines.size() == kMostLines) lines.erase(lines.begin());
+    lines.emplace_back(line);
+    has_words = true;
+    failure = module_failure_in(line);
+  }
+  // A driver hook has the arguments, and reports the failure itself. So has CUPTI, when it is asked for driver calls.
+  if (this_thread.call != nullptr && this_thread.call->layer() == Layer::driver) return;
+  if (!failure) failure = ordinal_failure_in(line);
+  if (!failure) return;
+
+  failure->driver_words = driver_words();
+  if (this_thread.call == nullptr) forget_driver_words();
+  if (is_answer(failure->name, failure->code, false) || cupti_just_reported(failure->code)) return;
+  failure->stack = capture_stack();
+  failure->may_query = false;
+  if (!failure->finding) explain_from_words(*failure);
+  conclude(std::move(*failure), this_thread.call);
+}
+
+// This may run under a lock of the driver's: nothing that it calls may call CUDA or fork.
+void on_log_line(void* /*data*/, CUlogLevel level, char* message, size_t length) {
+  if (this_thread.busy || level != CU_LOG_LEVEL_ERROR || message == nullptr) return;
+  const int host_errno = errno;
+  guarded([&] { hear(trim({message, strnlen(message, length)})); });
+  errno = host_errno;
+}
+
+}  // namespace
+
+void listen_to_driver_log() {
+  if (static std::atomic<bool> listening{false}; listening.exchange(true)) return;
+  cached_driver_version = driver_version();
+  CUlogsCallbackHandle handle = nullptr;
+  driver().register_log_callback(on_log_line, nullptr, &handle);
+}
+
+std::vector<std::string> driver_words() { return has_words ? per_thread<Words>().lines : std::vector<std::string>(); }
+
+void forget_driver_words() {
+  if (std::exchange(has_words, false)) per_thread<Words>().lines.clear();
+}
+
+int logged_driver_version() { return cached_driver_version; }
+
+}  // namespace cudaguard
+
+// The driver calls this during cuInit, even when the program reaches it past every hook.
+extern "C" [[gnu::visibility("default")]] int InitializeInjection() {  // NOLINT(readability-identifier-naming)
+  using namespace cudaguard;
+  if (!guard_is_on()) return 1;
+  guarded([] {
+    note_cuda_use();
+    listen_to_driver_log();
+    if (this_thread.call == nullptr) start_cupti_for_run(false);
+  });
+  return 1;
+}

@@ -1,0 +1,48 @@
+// Forwards a launch or a replay, and enters it in the flight recorder.
+#pragma once
+
+#include "hooks/call.h"
+#include "options/options.h"
+#include "state/recorder.h"
+
+namespace cudaguard {
+
+// The id of the capture that the stream is in, or 0 if that is not known. Nothing if it is in none.
+std::optional<uint64_t> capture_of(CUstream stream);
+
+// Null in light mode.
+const Stack* launch_stack();
+
+// With CUDA_LAUNCH_BLOCKING a launch returns only once it has run, and with its own fault.
+bool launches_block();
+
+// `fill` sets what is particular to the work.
+template <class Fill>
+void forward_recorded(Call& call, CUstream stream, bool overlaps_previous, const Fill& fill) {
+  StreamRecord* record = stream_record(stream);
+  if (record == nullptr) return;
+  const Stack* stack = launch_stack();
+  if (overlaps_previous) record->stop_marking_ends();
+  const bool may_mark = !call.is_observed();
+  const uint32_t mark = record->begin_launch(may_mark && !overlaps_previous);
+  const auto add = [&, time = now()] {
+    record->add([&](Work& work) {
+      work.stack = stack;
+      work.time = time;
+      work.mark = mark;
+      fill(work);
+    });
+  };
+
+  if (launches_block()) add();
+  const bool launched = call.forward_waiting();
+  record->end_launch();
+  if (launches_block()) {
+    if (!is_sticky(call.code())) record->record_synchronized(now());
+  } else if (launched) {
+    add();
+    if (may_mark && options().hang_seconds != 0) record->mark_end(mark);
+  }
+}
+
+}  // namespace cudaguard

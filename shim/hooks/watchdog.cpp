@@ -1,0 +1,80 @@
+#include "hooks/watchdog.h"
+
+#include <csignal>
+#include <map>
+#include <thread>
+
+#include "hooks/call.h"
+#include "options/options.h"
+#include "report/reporter.h"
+#include "rules/fault.h"
+#include "rules/hang.h"
+#include "state/recorder.h"
+
+namespace cudaguard {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+struct Sighting {
+  uint32_t mark = 0;
+  Time since{};
+  bool reported = false;
+};
+
+using Sightings = std::map<const StreamRecord*, Sighting>;
+
+std::vector<Waiter> waiting_for(Seconds at_least) {
+  std::vector<Waiter> found;
+  const Locked<Waiters> waiters;
+  for (const auto& [thread, waiter] : *waiters) {
+    if (now() - waiter.since >= at_least) found.push_back(waiter);
+  }
+  return found;
+}
+
+void check(const StreamRecord& record, Sighting& sighting, Seconds limit) {
+  if (sighting.reported || now() - sighting.since < limit) return;
+  // Where ends are not marked, an idle stream looks the same as a stuck one, unless a thread is stuck too.
+  if (!record.marks_ends() && waiting_for(limit).empty()) return;
+  sighting.reported = true;
+  if (const auto finding = explain_hang(record.history(), limit.count(), waiting_for(Seconds(0)))) report(*finding);
+}
+
+Sightings look(const Sightings& before, Seconds limit) {
+  Sightings sightings;
+  for (const auto& record : stream_records()) {
+    const auto mark = record->running_mark();
+    if (!mark) continue;
+    const auto earlier = before.find(record.get());
+    const bool same_work = earlier != before.end() && earlier->second.mark == *mark;
+    check(*record, sightings[record.get()] = same_work ? earlier->second : Sighting{*mark, now()}, limit);
+  }
+  return sightings;
+}
+
+void* watch(void* /*data*/) {
+  pthread_setname_np(pthread_self(), "cudaguard");
+  const Seconds limit(options().hang_seconds);
+  const Seconds pause = std::clamp(limit / 10, Seconds(0.005), Seconds(0.5));
+  // After a fault the markers stand still for good.
+  for (Sightings sightings; !was_reported(kFaultCause); std::this_thread::sleep_for(pause)) {
+    guarded([&] { sightings = look(sightings, limit); });
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void start_watchdog() {
+  if (options().hang_seconds == 0) return;
+  // The thread inherits this mask, and so takes none of the host's signals.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  if (pthread_t thread{}; pthread_create(&thread, nullptr, watch, nullptr) == 0) pthread_detach(thread);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+}  // namespace cudaguard
