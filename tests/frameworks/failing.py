@@ -1,0 +1,103 @@
+"""Real frameworks going wrong. `here` prints a line that the report must name."""
+
+import os
+import sys
+
+
+def here(value=None):
+    print(f"here failing.py:{sys._getframe(1).f_lineno}", flush=True)
+    return value
+
+
+def torch_out_of_memory():
+    import torch
+
+    kept = here(torch.empty(1 << 30, dtype=torch.uint8, device="cuda"))
+    try:
+        here(), torch.empty(1 << 40, dtype=torch.uint8, device=kept.device)
+    except torch.OutOfMemoryError:
+        os._exit(0)  # so that only a report from before the exit counts
+
+
+def cupy_out_of_memory():
+    import cupy
+
+    kept = here(cupy.empty(1 << 30, dtype="uint8"))
+    here(), cupy.empty(1 << 40, dtype=kept.dtype)
+
+
+def jax_starves_cupy():
+    os.environ["XLA_PYTHON_CLIENT_MEM_FRACTION"] = "0.05"
+    import cupy
+    import jax.numpy as jnp
+
+    jnp.ones(4).block_until_ready()
+    here(), cupy.empty(cupy.cuda.runtime.memGetInfo()[1] - (1 << 30), dtype="uint8")
+
+
+def jax_out_of_memory():
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    os.environ["XLA_PYTHON_CLIENT_MEM_FRACTION"] = "10"
+    import jax.numpy as jnp
+
+    jnp.ones(4).block_until_ready()
+    jnp.ones(1 << 36).block_until_ready()
+
+
+def torch_starves_cublas():
+    import torch
+
+    matrix = torch.ones(64, 64, device="cuda")
+    hoard = []
+    for size in (1 << 30, 32 << 20):
+        while torch.cuda.mem_get_info()[0] > size + (4 << 20):
+            hoard.append(torch.empty(size, dtype=torch.uint8, device="cuda"))
+    here(), (matrix @ matrix).sum().item()
+
+
+def torch_ordinal():
+    import torch
+
+    here(), torch.zeros(1, device="cuda:17")
+
+
+def class_label():
+    import torch
+
+    scores = torch.randn(2, 10, device="cuda")
+    loss = here(torch.nn.functional.cross_entropy(scores, torch.tensor([3, 10], device="cuda")))
+    loss.item()
+
+
+def gather_index():
+    import torch
+
+    values = torch.ones(4, 4, device="cuda")
+    values @ values
+    picked = here(values.gather(1, torch.full((4, 4), 4, device="cuda")))
+    try:
+        picked.cpu()
+    finally:
+        torch.mm(values, values, out=picked)
+
+
+def fault_in_backward():
+    import torch
+
+    indices = torch.tensor([1, 2], device="cuda")
+    loss = torch.ones(8, device="cuda", requires_grad=True).gather(0, indices).sum()
+    indices.data.fill_(99)
+    here(), loss.backward()
+    torch.cuda.synchronize()
+
+
+def wait_in_capture():
+    import torch
+
+    counter = torch.zeros(1, device="cuda")
+    with here(torch.cuda.graph(torch.cuda.CUDAGraph())):
+        here(), torch.cuda.synchronize(counter.device)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()

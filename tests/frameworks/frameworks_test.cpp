@@ -1,0 +1,50 @@
+// Needs a GPU, and PyTorch, Transformers, Triton, CuPy, Numba and JAX in python3.
+#include "harness/scenario_suite.h"
+
+namespace harness {
+namespace {
+
+class Healthy : public testing::TestWithParam<const char*> {};
+
+INSTANTIATE_TEST_SUITE_P(Frameworks, Healthy,
+                         testing::Values("torch_compile", "mixed_precision", "forked_loaders", "nccl_group",
+                                         "expandable_segments", "no_gpu_fallback", "transformers_model", "cupy_arrays",
+                                         "numba_kernel", "triton_kernel", "jax_gradient"),
+                         [](const auto& info) { return info.param; });
+
+TEST_P(Healthy, RunsUnchangedAndHearsNothing) {
+  GPU_ONLY();
+  const Outcome outcome = run_harmlessly({"python3", source("tests/frameworks/healthy.py"), GetParam()});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.err, Not(HasSubstr("cudaguard: ")));
+}
+
+class Failing : public testing::TestWithParam<Case> {};
+
+constexpr const char* kMemory = "memory/out-of-memory";
+
+INSTANTIATE_TEST_SUITE_P(
+    Frameworks, Failing,
+    testing::Values(
+        Case{"torch_out_of_memory", {kMemory}, {"PyTorch asked for", "PyTorch's own pool holds 1 GiB"}},
+        Case{"cupy_out_of_memory", {kMemory}, {"CuPy's own pool holds 1 GiB"}},
+        Case{"jax_starves_cupy", {kMemory}, {"JAX's own pool holds", "cannot draw on that pool"}},
+        Case{"jax_out_of_memory", {kMemory}, {"JAX asked for", "JAX's own pool holds"}},
+        Case{"torch_starves_cublas", {kMemory}, {"PyTorch's own pool holds", "cannot draw on that pool"}},
+        Case{"torch_ordinal", {"device/ordinal"}, {"device 17"}},
+        Case{"class_label", {"fault/assert"}, {"class label"}},
+        Case{"gather_index", {"fault/assert"}, {"index of gather", "as a consequence"}},
+        Case{"fault_in_backward", {"fault/assert"}, {"where backward was called"}},
+        Case{"wait_in_capture", {"capture/broken", "capture/ended-broken"}, {"cudaDeviceSynchronize broke"}}),
+    [](const auto& info) { return info.param.scenario; });
+
+TEST_P(Failing, IsExplainedDownToThePythonLine) {
+  GPU_ONLY();
+  const Outcome outcome = run_preloaded({"python3", source("tests/frameworks/failing.py"), GetParam().scenario});
+  EXPECT_EQ(outcome.rules(), GetParam().rules) << outcome.err;
+  expect_phrases(outcome, GetParam().phrases);
+  expect_places_named(outcome);
+}
+
+}  // namespace
+}  // namespace harness

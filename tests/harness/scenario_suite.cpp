@@ -1,0 +1,48 @@
+#include "harness/scenario_suite.h"
+
+namespace harness {
+
+std::string case_name(const testing::TestParamInfo<Scenario::ParamType>& info) {
+  const auto& [tested, runtime] = info.param;
+  return tested.scenario + (tested.variant.empty() ? "" : "_" + tested.variant) +
+         (runtime == Runtime::shared ? "_shared" : "_static");
+}
+
+void expect_phrases(const Outcome& outcome, const std::vector<std::string>& phrases) {
+  for (const std::string& phrase : phrases) {
+    if (phrase.starts_with('!')) {
+      EXPECT_THAT(outcome.err, Not(HasSubstr(phrase.substr(1))));
+    } else {
+      EXPECT_THAT(outcome.err, HasSubstr(phrase));
+    }
+  }
+}
+
+TEST_P(Scenario, TriggersItsRulesAndItsNearMissDoesNot) {
+  const auto& [tested, runtime] = GetParam();
+  Environment environment = tested.environment;
+  for (const auto& [name, value] : environment) {
+    if (name.starts_with("SIM_") && on_gpu()) GTEST_SKIP() << "needs the simulator";
+  }
+  // A deep-bound library gets past the hooks only if it brings its own runtime.
+  const Runtime plugins = tested.scenario.starts_with("deep_bound") ? Runtime::linked_in : runtime;
+  if (environment.contains("PLUGIN")) environment["PLUGIN"] = program(environment["PLUGIN"], plugins);
+
+  const Outcome wrong = run_harmlessly({program("scenarios", runtime), tested.scenario}, environment);
+  EXPECT_EQ(wrong.rules(), tested.rules) << wrong.err;
+  expect_phrases(wrong, tested.phrases);
+  if (tested.rules.empty()) {
+    EXPECT_EQ(wrong.err, "");
+    return;
+  }
+  EXPECT_THAT(wrong.err, HasSubstr("\n  help "));
+  if (tested.checks_places) expect_places_named(wrong);
+
+  const Outcome near = run_preloaded({program("scenarios", runtime), tested.scenario, "near"}, environment);
+  EXPECT_EQ(near.rules(), tested.near_miss_rules) << near.err;
+  if (tested.near_miss_rules.empty()) {
+    EXPECT_EQ(near.err, "");
+  }
+}
+
+}  // namespace harness

@@ -1,0 +1,29 @@
+// Each case is checked with both runtimes: it triggers its rules and no others, and its near miss does not.
+#pragma once
+
+#include "harness/process.h"
+
+namespace harness {
+
+struct Case {
+  std::string scenario;
+  std::vector<std::string> rules;
+  std::vector<std::string> phrases{};  // one that starts with '!' must be missing
+  Environment environment{};           // a SIM_ variable keeps the case off the real GPU
+  std::string variant{};
+  std::vector<std::string> near_miss_rules{};
+  bool checks_places = true;
+};
+
+class Scenario : public testing::TestWithParam<std::tuple<Case, Runtime>> {};
+
+std::string case_name(const testing::TestParamInfo<Scenario::ParamType>& info);
+void expect_phrases(const Outcome& outcome, const std::vector<std::string>& phrases);
+
+}  // namespace harness
+
+#define SCENARIO_CASES(family, ...)                                                                     \
+  INSTANTIATE_TEST_SUITE_P(family, Scenario,                                                            \
+                           testing::Combine(testing::ValuesIn(std::vector<harness::Case>{__VA_ARGS__}), \
+                                            testing::Values(Runtime::shared, Runtime::linked_in)),      \
+                           harness::case_name)

@@ -1,0 +1,91 @@
+# nvcc only compiles. Each program is then linked three ways, to be run from build/tests/programs:
+#   shared/     the real shared runtime; under the simulator, its stand-in is loaded instead
+#   static/     the real static runtime, for a GPU
+#   simulated/  the stand-in static runtime
+set(real_shared ${TOOLKIT}/lib64/libcudart.so.13)
+set(real_static ${TOOLKIT}/lib64/libcudart_static.a)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+function(compile_cuda objects source)
+  cmake_path(GET source STEM name)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+  add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d VERBATIM
+                     COMMAND ${NVCC} -std=c++17 -g -lineinfo -no-compress -Xcompiler -fPIC -ccbin ${CMAKE_CXX_COMPILER}
+                             -Xptxas -suppress-stack-size-warning ${ARGN} -MD -MF ${object}.d -c ${source} -o ${object})
+  add_custom_target(compile_${name} DEPENDS ${object})
+  set(${objects} ${${objects}} ${object} PARENT_SCOPE)
+endfunction()
+
+function(link_cuda kind name)
+  foreach(way shared static simulated)
+    set(target ${way}_${name})
+    if(kind STREQUAL "program")
+      add_executable(${target} ${ARGN})
+    else()
+      add_library(${target} MODULE ${ARGN})
+    endif()
+    foreach(object IN LISTS ARGN)
+      cmake_path(GET object STEM stem)
+      add_dependencies(${target} compile_${stem})
+    endforeach()
+    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${way}
+                          LIBRARY_OUTPUT_DIRECTORY ${way})
+  endforeach()
+  target_link_libraries(shared_${name} PRIVATE ${real_shared})
+  target_link_libraries(static_${name} PRIVATE ${real_static})
+  target_link_libraries(simulated_${name} PRIVATE simulated_static_runtime)
+endfunction()
+
+# retarget(NAME FILE NEW_FILE ARCHITECTURE [PTX_VERSION]) makes a copy whose code claims to be for another GPU.
+function(retarget name file new_file)
+  foreach(way shared static simulated)
+    add_custom_command(TARGET ${way}_${name} POST_BUILD VERBATIM
+                       COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/simulator/retarget.py ${way}/${file} ${way}/${new_file} ${ARGN})
+  endforeach()
+endfunction()
+
+set(hopper -gencode arch=compute_90,code=sm_90)
+foreach(name scenario launch device memory lost fault capture modules host)
+  compile_cuda(scenario_objects ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu ${hopper})
+endforeach()
+compile_cuda(scenario_objects ${CMAKE_CURRENT_SOURCE_DIR}/per_thread.cu ${hopper} --default-stream per-thread)
+link_cuda(program scenarios ${scenario_objects})
+
+compile_cuda(plugin_object ${CMAKE_CURRENT_SOURCE_DIR}/plugin.cu -arch=sm_90)
+link_cuda(library plugin ${plugin_object})
+retarget(plugin libplugin.so libfuture.so 120)
+retarget(plugin libplugin.so libnewptx.so 80 9.9)
+retarget(plugin libplugin.so libnccl.so 120)
+retarget(plugin libplugin.so libc10_cuda.so 90)
+
+foreach(name large_net four_gpus late_fault)
+  compile_cuda(${name}_object ${PROJECT_SOURCE_DIR}/kernels/examples/${name}.cu -arch=sm_75)
+  link_cuda(program ${name} ${${name}_object})
+endforeach()
+retarget(large_net large_net large_net_sm20 20 4.0)
+retarget(late_fault late_fault late_fault_sm52 52 4.1)
+foreach(name no_error garbage_sum)
+  compile_cuda(${name}_object ${PROJECT_SOURCE_DIR}/kernels/examples/${name}.cu -gencode arch=compute_75,code=sm_75)
+  link_cuda(program ${name} ${${name}_object})
+  retarget(${name} ${name} ${name}_sm30 30)
+  retarget(${name} ${name} ${name}_sm52 52)
+endforeach()
+
+add_executable(linked_driver linked_driver.cpp)
+target_link_libraries(linked_driver PRIVATE simulated_driver cuda_headers)
+set_target_properties(linked_driver PROPERTIES SKIP_BUILD_RPATH ON)
+
+add_executable(no_cuda no_cuda.cpp)
+set_target_properties(no_cuda PROPERTIES BUILD_RPATH "$ORIGIN/runpath")
+add_library(on_runpath SHARED ../simulator/nvml.cpp)
+target_include_directories(on_runpath PRIVATE ..)
+set_target_properties(on_runpath PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY runpath)
+
+configure_file(frames.py frames.py COPYONLY)
+
+# What scripts/demo runs.
+add_custom_target(examples)
+add_dependencies(examples simulated_driver simulated_nvml simulated_cupti)
+foreach(name no_error garbage_sum large_net four_gpus late_fault)
+  add_dependencies(examples static_${name} simulated_${name})
+endforeach()

@@ -1,0 +1,45 @@
+// Libraries and modules that are loaded at run time. PLUGIN names the library.
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <string>
+
+#include "scenario.h"
+
+template <class Function>
+static Function* from_plugin(const char* symbol, int flags = 0) {
+  return reinterpret_cast<Function*>(dlsym(dlopen(std::getenv("PLUGIN"), RTLD_NOW | flags), symbol));
+}
+
+SCENARIO(plugin_launches) {
+  for (int step = 0; step < 3; step++) HERE(from_plugin<void(int)>("launch")(32));
+}
+
+SCENARIO(deep_bound_plugin) { HERE(from_plugin<void(int)>("launch", RTLD_DEEPBIND)(32)); }
+SCENARIO(deep_bound_bad_launch) { HERE(from_plugin<void(int)>("launch", RTLD_DEEPBIND)(pick(2048, 32))); }
+SCENARIO(plugin_probes_kernel) { from_plugin<void()>("probe_kernel")(); }
+
+SCENARIO(plugin_counts_devices) {
+  from_plugin<void()>("count_devices")();
+  std::exit(pick(1, 0));
+}
+
+SCENARIO(pool_retries) {
+  const auto allocate = from_plugin<void(size_t, bool)>("pool_allocate");
+  allocate(size_t{1200} << 20, true);
+  HERE(allocate(size_t{pick(4000U, 1500U)} << 20, false));
+  std::abort();  // so that only a report from before the exit counts
+}
+
+SCENARIO(pool_starves_others) {
+  from_plugin<void(size_t, bool)>("pool_allocate")(size_t{1500} << 20, true);
+  HERE(device_floats(pick(256 << 20, 1)));
+}
+
+SCENARIO(ptx_from_the_future) {
+  cudaFree(nullptr);
+  const std::string ptx = std::string("// generated\n.version ") + pick("9.9", "8.0") +
+                          "\n.target sm_80\n.address_size 64\n.entry empty() { ret; }\n";
+  CUmodule module = nullptr;
+  HERE(show(DRIVER(cuModuleLoadData)(&module, ptx.c_str())));
+}

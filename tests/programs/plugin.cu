@@ -1,0 +1,33 @@
+// Stands in for a dependency. Under a framework's file name, it stands in for that framework.
+#include <cuda_runtime.h>
+
+#include <cstdio>
+
+__global__ void correlate() {}
+
+extern "C" void launch(int threads) {
+  correlate<<<1, threads>>>();
+  std::printf("result %d\n", cudaGetLastError());
+}
+
+extern "C" void probe_kernel() {
+  cudaFuncAttributes attributes;
+  std::printf("result %d\n", cudaFuncGetAttributes(&attributes, correlate));
+}
+
+extern "C" void count_devices() {
+  int count = 0;
+  std::printf("result %d\n", cudaGetDeviceCount(&count));
+}
+
+// As PyTorch's allocator does: free the cache and try again; if that fails too, ask how much is free.
+extern "C" void pool_allocate(size_t bytes, bool into_cache) {
+  static void* cached = nullptr;
+  void* block = nullptr;
+  if (cudaMalloc(into_cache ? &cached : &block, bytes) == cudaSuccess) return;
+  cudaGetLastError();
+  cudaFree(cached);
+  size_t free = 0;
+  size_t total = 0;
+  if (cudaMalloc(&block, bytes) != cudaSuccess) cudaMemGetInfo(&free, &total);
+}

@@ -1,0 +1,43 @@
+#include <dlfcn.h>
+
+#include <map>
+#include <string>
+
+#include "scenario.h"
+
+bool near_miss = false;
+
+static std::map<std::string, void (*)()>& scenarios() {
+  static std::map<std::string, void (*)()> known;
+  return known;
+}
+
+bool add_scenario(const char* name, void (*run)()) { return scenarios().emplace(name, run).second; }
+
+void* driver_function(const char* symbol) { return dlsym(dlopen("libcuda.so.1", RTLD_NOW), symbol); }
+
+float* device_floats(size_t count) {
+  float* data = nullptr;
+  cudaMalloc(&data, count * sizeof(float));
+  return data;
+}
+
+cudaStream_t new_stream(unsigned flags) {
+  cudaStream_t stream = nullptr;
+  cudaStreamCreateWithFlags(&stream, flags);
+  return stream;
+}
+
+__global__ void idle() {}
+
+__global__ void store_at(float* data, long index) { data[index] = 1; }
+
+__global__ void spin_for(int milliseconds) {
+  for (int i = 0; i < milliseconds; i++) __nanosleep(1000000);
+}
+
+int main(int count, char** arguments) {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  near_miss = count > 2;
+  scenarios().at(arguments[1])();
+}

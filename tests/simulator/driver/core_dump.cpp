@@ -1,0 +1,70 @@
+// Writes a small core in the driver's format, and aborts from another thread, as the real driver does.
+#include <elf.h>
+
+#include <cstring>
+#include <fstream>
+#include <thread>
+
+#include "simulator/driver/state.h"
+
+namespace simulator {
+namespace {
+
+template <class T>
+std::string bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+// Every kernel of an unloaded cubin starts at address 0, so the others are emptied.
+std::string image_of(const CUfunc_st& kernel) {
+  std::string cubin = kernel.cubin;
+  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(cubin.data());
+  const auto* sections = reinterpret_cast<const Elf64_Shdr*>(&cubin[header->e_shoff]);
+  for (const Elf64_Shdr* section = sections; section < sections + header->e_shnum; section++) {
+    for (size_t at = 0; section->sh_type == SHT_SYMTAB && at < section->sh_size; at += sizeof(Elf64_Sym)) {
+      auto* symbol = reinterpret_cast<Elf64_Sym*>(&cubin[section->sh_offset + at]);
+      if (kernel.name != &cubin[sections[section->sh_link].sh_offset + symbol->st_name]) symbol->st_size = 0;
+    }
+  }
+  return cubin;
+}
+
+std::string core_of(const CUfunc_st& kernel) {
+  constexpr uint32_t kPc = 0x20, kIllegalAddress = 14;
+  std::string file(sizeof(Elf64_Ehdr), '\0');
+  std::string headers(sizeof(Elf64_Shdr), '\0');
+  const auto add = [&](uint32_t type, uint32_t parent, const std::string& row) {
+    headers += bytes_of(Elf64_Shdr{0, SHT_LOUSER + type, 0, 0, file.size(), row.size(), parent, 0, 1, row.size()});
+    file += row;
+  };
+  add(13, 0, bytes_of(std::array<uint32_t, 6>{0, 0, 3, 0, 0}));                                // block (3, 0, 0)
+  add(14, 1, bytes_of(std::array<uint32_t, 8>{kPc, 0, 0, 0, 0, 0, 1}));                        // its warp
+  add(15, 2, bytes_of(std::array<uint32_t, 10>{kPc, 0, 0, 0, 0, 17, 0, 0, kIllegalAddress}));  // thread (17, 0, 0)
+  add(7, 0, image_of(kernel));
+  file.resize((file.size() + 7) / 8 * 8);
+  Elf64_Ehdr header{
+      {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT}, ET_CORE, EM_CUDA, EV_CURRENT};
+  header.e_shoff = file.size();
+  header.e_shentsize = sizeof(Elf64_Shdr);
+  header.e_shnum = headers.size() / sizeof(Elf64_Shdr);
+  return file.replace(0, sizeof header, bytes_of(header)) + headers;
+}
+
+}  // namespace
+
+void dump_core_if_asked(const CUfunc_st& kernel) {
+  if (setting("CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "0") != "1" || !setting("CUDA_INJECTION64_PATH", "").empty()) return;
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  std::string path = setting("CUDA_COREDUMP_FILE", "core.nvcudmp");
+  for (const auto& [mark, value] : {std::pair{"%h", std::string(host.data())}, {"%p", std::to_string(getpid())}}) {
+    if (const size_t at = path.find(mark); at != std::string::npos) path.replace(at, 2, value);
+  }
+  std::ofstream(path) << core_of(kernel);
+  std::thread([] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    std::abort();
+  }).detach();
+}
+
+}  // namespace simulator

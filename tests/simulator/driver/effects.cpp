@@ -1,0 +1,58 @@
+// Kernels do not run. SIM_EFFECTS scripts what each would do, as PART_OF_NAME=EFFECT,...
+#include <cstring>
+
+#include "simulator/driver/state.h"
+
+namespace simulator {
+namespace {
+
+template <class T>
+T argument(const std::string& packed, size_t offset) {
+  T value{};
+  if (offset + sizeof value <= packed.size()) std::memcpy(&value, &packed[offset], sizeof value);
+  return value;
+}
+
+float* reach(CUdeviceptr address, CUstream stream) {
+  const Block* block = nullptr;
+  char* contents = contents_of(address, sizeof(float), &block);
+  const int device = stream->context->device;
+  const bool foreign = contents != nullptr && block->kind == Kind::device && block->device != device &&
+                       !state().peers.contains({device, block->device});
+  return foreign ? nullptr : reinterpret_cast<float*>(contents);
+}
+
+CUresult perform(const std::string& effect, const std::string& packed, CUstream stream) {
+  const auto pointer = argument<CUdeviceptr>(packed, 0);
+  if (effect == "store") {  // (float* data, long index)
+    float* element = reach(pointer + sizeof(float) * argument<int64_t>(packed, 8), stream);
+    if (element == nullptr) return CUDA_ERROR_ILLEGAL_ADDRESS;
+    *element = 1;
+  } else if (effect == "double") {  // (float* sum, const float* value)
+    *reach(pointer, stream) = 2 * *reach(argument<CUdeviceptr>(packed, 8), stream);
+  } else if (effect == "load16") {  // (float4* data)
+    if (pointer % 16 != 0) return CUDA_ERROR_MISALIGNED_ADDRESS;
+  } else if (effect == "spin") {  // (int milliseconds)
+    stream->busy_until = std::chrono::steady_clock::now() + std::chrono::milliseconds(argument<int>(packed, 0));
+  } else if (argument<int>(packed, 0) != 0) {  // an error code, raised unless the first argument is zero
+    return static_cast<CUresult>(std::stoi(effect));
+  }
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+void run_kernel(const CUfunc_st& kernel, const std::string& arguments, CUstream stream) {
+  static const auto* const script = new std::vector(comma_separated(setting("SIM_EFFECTS", "")));
+  for (const std::string& line : *script) {
+    const size_t equals = line.find('=');
+    if (kernel.name.find(line.substr(0, equals)) == std::string::npos) continue;
+    const CUresult fault = perform(line.substr(equals + 1), arguments, stream);
+    if (fault == CUDA_SUCCESS) return;
+    stream->faulted = true;
+    state().unnoticed_fault = fault;
+    return dump_core_if_asked(kernel);
+  }
+}
+
+}  // namespace simulator

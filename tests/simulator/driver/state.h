@@ -1,0 +1,116 @@
+// What the parts of the stand-in driver share.
+#pragma once
+
+#include <cuda.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "simulator/machine.h"
+
+// The driver's opaque types, by the names that cuda.h gives them.
+// NOLINTBEGIN(readability-identifier-naming)
+struct CUctx_st {
+  int device = 0;
+  bool active = false;
+};
+
+struct CUfunc_st {
+  std::string name;
+  std::string cubin;
+  bool is_library_kernel = false;
+  std::vector<std::pair<size_t, size_t>> parameters;
+  int registers = 16;
+  int launch_bound = 1024;
+  int static_shared = 0;
+  int max_dynamic_shared = 0;
+  std::array<unsigned, 3> cluster{};
+  bool large_clusters = false;
+  CUfunc_st* twin = nullptr;  // a CUkernel's CUfunction
+};
+
+struct CUgraph_st {
+  std::vector<std::function<void(CUstream)>> nodes;
+  uint64_t id = 0;
+  bool invalid = false;
+};
+
+struct CUstream_st {
+  CUcontext context = nullptr;
+  bool blocking = true;
+  bool faulted = false;
+  bool last_was_marker = false;
+  std::chrono::steady_clock::time_point busy_until{};
+  std::deque<std::function<void(CUstream)>> queue;
+  CUgraph capture = nullptr;
+};
+
+struct CUevent_st {
+  CUcontext context = nullptr;
+  bool recorded = false;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace simulator {
+
+enum class Kind { device, pinned, registered, managed };
+
+struct Block {
+  size_t size = 0;
+  Kind kind = Kind::device;
+  int device = 0;
+  char* contents = nullptr;
+};
+
+struct State {
+  std::recursive_mutex mutex;
+  int version = number_setting("SIM_DRIVER", 13000);
+  pid_t started_in = 0;
+  std::vector<std::pair<size_t, const Model*>> visible;  // with the machine's index
+  std::array<CUctx_st, 8> primaries;
+  std::map<CUcontext, CUstream> default_streams;
+  std::set<CUstream> streams;
+  std::set<CUevent> events;
+  std::set<CUfunction> functions;
+  std::map<CUdeviceptr, Block> blocks;
+  std::set<std::pair<int, int>> peers;
+  CUresult unnoticed_fault = CUDA_SUCCESS;
+  CUresult sticky = CUDA_SUCCESS;
+  CUlogsCallback log_callback = nullptr;
+};
+
+State& state();
+inline thread_local CUcontext current = nullptr;
+inline const Model& current_model() { return *state().visible.at(current->device).second; }
+
+void log(const std::string& line);
+
+inline CUresult refuse(CUresult error, const std::string& why) {
+  log(why);
+  return error;
+}
+
+enum class Needs { nothing, start, context };
+
+// Checks what every call checks, runs the body under the driver's lock, and logs a failure as the real one does.
+CUresult api(const char* name, Needs needs, const std::function<CUresult()>& body);
+
+// The block that holds all of the range, as a pointer to its contents; null if there is none.
+char* contents_of(CUdeviceptr address, size_t bytes, const Block** block = nullptr);
+uint64_t free_memory(int device);
+
+CUstream resolve(CUstream stream);  // null if it was destroyed
+CUresult enqueue(CUstream stream, std::function<void(CUstream)> operation);
+CUresult synchronize(CUstream stream);  // null for all
+CUresult refuse_during_capture();
+
+void run_kernel(const CUfunc_st& kernel, const std::string& arguments, CUstream stream);
+void dump_core_if_asked(const CUfunc_st& kernel);
+
+}  // namespace simulator

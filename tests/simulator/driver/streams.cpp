@@ -1,0 +1,202 @@
+// Streams, events, captures and graphs. Work runs when it is queued, unless its stream is busy or has faulted.
+// A fault stays unnoticed until the next synchronisation.
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "simulator/driver/state.h"
+
+namespace simulator {
+namespace {
+
+thread_local CUstreamCaptureMode thread_capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+CUstream create_stream(bool blocking) { return *state().streams.insert(new CUstream_st{current, blocking}).first; }
+
+CUstream capturing_stream(bool blocking_only) {
+  const auto found = std::ranges::find_if(state().streams, [&](CUstream stream) {
+    return stream->capture != nullptr && (stream->blocking || !blocking_only);
+  });
+  return found != state().streams.end() ? *found : nullptr;
+}
+
+bool is_legacy(CUstream stream) { return stream == nullptr || stream == CU_STREAM_LEGACY; }
+
+void drain(CUstream stream) {
+  for (; !stream->faulted; stream->queue.pop_front()) {
+    std::this_thread::sleep_until(std::exchange(stream->busy_until, {}));
+    if (stream->queue.empty()) break;
+    stream->queue.front()(stream);
+  }
+}
+
+CUresult with_stream(const char* name, CUstream handle, const std::function<CUresult(CUstream)>& body) {
+  return api(name, Needs::context,
+             [&] { return resolve(handle) != nullptr ? body(resolve(handle)) : CUDA_ERROR_INVALID_HANDLE; });
+}
+
+}  // namespace
+
+CUstream resolve(CUstream stream) {
+  static thread_local CUstream own_default = nullptr;
+  if (!is_legacy(stream) && stream != CU_STREAM_PER_THREAD) return state().streams.contains(stream) ? stream : nullptr;
+  CUstream& known = is_legacy(stream) ? state().default_streams[current] : own_default;
+  if (known == nullptr) known = create_stream(true);
+  return known;
+}
+
+CUresult enqueue(CUstream handle, std::function<void(CUstream)> operation) {
+  if (CUstream other = is_legacy(handle) ? capturing_stream(true) : nullptr) {
+    other->capture->invalid = true;
+    return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  }
+  CUstream stream = resolve(handle);
+  stream->last_was_marker = false;
+  if (stream->capture != nullptr) {
+    stream->capture->nodes.push_back(std::move(operation));
+    return stream->capture->invalid ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+  }
+  stream->queue.push_back(std::move(operation));
+  if (stream->busy_until == std::chrono::steady_clock::time_point{} && !stream->faulted) {
+    stream->queue.front()(stream);
+    stream->queue.pop_front();
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult synchronize(CUstream stream) {
+  for (CUstream each : state().streams) {
+    if (stream == nullptr || each == resolve(stream)) drain(each);
+  }
+  return state().sticky = state().unnoticed_fault;
+}
+
+CUresult refuse_during_capture() {
+  CUstream stream = thread_capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED ? capturing_stream(false) : nullptr;
+  if (stream == nullptr) return CUDA_SUCCESS;
+  stream->capture->invalid = true;
+  return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+}
+
+}  // namespace simulator
+
+using namespace simulator;
+
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  return api(__func__, Needs::context, [&] {
+    *stream = create_stream(flags != CU_STREAM_NON_BLOCKING);
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuStreamDestroy(CUstream handle) {
+  return with_stream(__func__, handle, [](CUstream stream) {
+    state().streams.erase(stream);
+    delete stream;  // so that the next one is likely to get the same handle
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuStreamSynchronize(CUstream handle) { return with_stream(__func__, handle, synchronize); }
+
+CUresult cuStreamQuery(CUstream handle) {
+  return with_stream(__func__, handle, [](CUstream stream) {
+    return stream->busy_until > std::chrono::steady_clock::now() ? CUDA_ERROR_NOT_READY : synchronize(stream);
+  });
+}
+
+CUresult cuCtxSynchronize() {
+  return api(__func__, Needs::context,
+             [] { return capturing_stream(false) != nullptr ? refuse_during_capture() : synchronize(nullptr); });
+}
+
+CUresult cuCtxSynchronize_v2(CUcontext context) {
+  return context == current ? cuCtxSynchronize() : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult cuStreamWriteValue32(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned /*flags*/) {
+  return with_stream(__func__, handle, [&](CUstream stream) {
+    auto* word = reinterpret_cast<uint32_t*>(contents_of(address, sizeof value));
+    if (word == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    const CUresult queued = enqueue(handle, [=](CUstream) { __atomic_store_n(word, value, __ATOMIC_RELEASE); });
+    stream->last_was_marker = true;
+    return queued;
+  });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
+  return api(__func__, Needs::context, [&] {
+    *event = *state().events.insert(new CUevent_st{current}).first;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  return api(__func__, Needs::context,
+             [&] { return state().events.erase(event) != 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE; });
+}
+
+CUresult cuEventRecord(CUevent event, CUstream handle) {
+  return with_stream(__func__, handle, [&](CUstream stream) {
+    if (!state().events.contains(event)) std::abort();  // the real driver crashes here
+    return event->context == stream->context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+  });
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  std::swap(*mode, thread_capture_mode);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode /*mode*/) {
+  static uint64_t last_id = 0;
+  return with_stream(__func__, handle, [](CUstream stream) {
+    stream->capture = new CUgraph_st{{}, ++last_id};
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
+  return with_stream(__func__, handle, [&](CUstream stream) {
+    CUgraph captured = std::exchange(stream->capture, nullptr);
+    *graph = captured->invalid ? nullptr : captured;
+    return captured->invalid ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+  });
+}
+
+#undef cuStreamGetCaptureInfo
+CUresult cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id) {
+  return with_stream(__func__, handle, [&](CUstream stream) {
+    if (is_legacy(handle) && capturing_stream(true) != nullptr) return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+    *status = stream->capture != nullptr ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    if (stream->capture != nullptr) *id = stream->capture->id;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
+  *graph = new CUgraph_st;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* /*nodes*/, size_t* count) {
+  *count = graph->nodes.size();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* instance, CUgraph graph, unsigned long long /*flags*/) {
+  *instance = reinterpret_cast<CUgraphExec>(new CUgraph_st(*graph));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec instance, CUstream handle) {
+  return with_stream(__func__, handle, [&](CUstream) {
+    for (const auto& node : reinterpret_cast<CUgraph>(instance)->nodes) enqueue(handle, node);
+    return CUDA_SUCCESS;
+  });
+}
+}
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
