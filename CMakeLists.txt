@@ -19,6 +19,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${CUDAGUARD_WERROR}>:-Werror>)
 
 include(cmake/toolkit.cmake)
+add_subdirectory(kernels)
 add_subdirectory(shim)
 
 if(CUDAGUARD_TESTS)

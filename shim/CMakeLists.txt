@@ -11,7 +11,10 @@ add_link_options(-static-libstdc++ LINKER:--gc-sections,--as-needed)
 
 file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp options/*.cpp stack/*.cpp gpu/*.cpp state/*.cpp report/*.cpp rules/*.cpp)
 add_library(core STATIC ${core_sources})
-target_include_directories(core PUBLIC . PRIVATE ${GENERATED})
+target_include_directories(core PUBLIC . .. PRIVATE ${GENERATED})
+add_dependencies(core kernels)
+set_source_files_properties(gpu/zone_kernels.cpp PROPERTIES OBJECT_DEPENDS "${GENERATED}/zones.fatbin;${GENERATED}/zones.ptx"
+                            COMPILE_OPTIONS -Wa,-I${GENERATED})
 target_link_libraries(core PUBLIC cuda_headers fmt::fmt-header-only)
 
 file(GLOB hook_sources CONFIGURE_DEPENDS hooks/*.cpp)

@@ -51,6 +51,19 @@ struct Driver {
   DriverFunction<PFN_cuThreadExchangeStreamCaptureMode_v10010> exchange_capture_mode{
       "cuThreadExchangeStreamCaptureMode"};
   DriverFunction<PFN_cuLibraryGetGlobal_v12000> library_variable{"cuLibraryGetGlobal"};
+  DriverFunction<PFN_cuCtxPushCurrent_v4000> push_context{"cuCtxPushCurrent_v2"};
+  DriverFunction<PFN_cuCtxPopCurrent_v4000> pop_context{"cuCtxPopCurrent_v2"};
+  DriverFunction<PFN_cuCtxSynchronize_v2000> synchronize_context{"cuCtxSynchronize"};
+  DriverFunction<PFN_cuStreamCreate_v2000> create_stream{"cuStreamCreate"};
+  DriverFunction<PFN_cuStreamSynchronize_v2000> synchronize_stream{"cuStreamSynchronize"};
+  DriverFunction<PFN_cuStreamWaitEvent_v3020> wait_for_event{"cuStreamWaitEvent"};
+  DriverFunction<PFN_cuEventCreate_v2000> create_event{"cuEventCreate"};
+  DriverFunction<PFN_cuEventRecord_v2000> record_event{"cuEventRecord"};
+  DriverFunction<PFN_cuMemFree_v3020> free{"cuMemFree_v2"};
+  DriverFunction<PFN_cuMemFreeAsync_v11020> free_async{"cuMemFreeAsync"};
+  DriverFunction<PFN_cuModuleLoadData_v2000> load_module{"cuModuleLoadData"};
+  DriverFunction<PFN_cuModuleGetFunction_v2000> module_function{"cuModuleGetFunction"};
+  DriverFunction<PFN_cuLaunchKernel_v4000> launch{"cuLaunchKernel"};
   DriverFunction<PFN_cuFuncGetName_v12030> function_name{"cuFuncGetName"};
   DriverFunction<PFN_cuFuncGetParamInfo_v12040> function_parameter{"cuFuncGetParamInfo"};
   DriverFunction<PFN_cuFuncGetAttribute_v2020> function_attribute{"cuFuncGetAttribute"};
@@ -63,6 +76,31 @@ struct Driver {
 };
 
 const Driver& driver();
+
+// While this lives, a call of ours cannot break a capture that is under way.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { driver().exchange_capture_mode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { driver().exchange_capture_mode(&mode_); }
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+class InContext {
+ public:
+  explicit InContext(CUcontext context) : pushed_(driver().push_context(context)) {}
+  InContext(const InContext&) = delete;
+  InContext& operator=(const InContext&) = delete;
+  ~InContext() {
+    if (CUcontext popped = nullptr; pushed_) driver().pop_context(&popped);
+  }
+
+ private:
+  bool pushed_;
+};
 
 std::string driver_path();
 int driver_version();

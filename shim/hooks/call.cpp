@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "hooks/deep_memory.h"
 #include "hooks/driver_log.h"
 #include "hooks/last_error_calls.h"
 #include "hooks/process.h"
@@ -27,19 +28,33 @@ Call::Call(const char* name, Layer layer, bool per_thread, Origin origin, void* 
 }
 
 bool Call::forward() {
-  if (!std::exchange(forwarded_, true)) {
-    const Busy in_real_call(false);
-    errno = errno_;
-    result_ = operations_->invoke(real_, arguments_);
-    errno_ = errno;
+  if (std::exchange(forwarded_, true)) return result_ == 0;
+  forward_again();
+  // Deep mode's quarantine must never be the reason that memory runs out.
+  if (result_ == CUDA_ERROR_OUT_OF_MEMORY && layer_ == Layer::driver && is_deep(*this)) {
+    guarded([&] {
+      if (release_quarantine()) forward_again();
+    });
   }
   return result_ == 0;
 }
 
+bool Call::forward_again() {
+  const Busy in_real_call(false);
+  errno = errno_;
+  result_ = operations_->invoke(real_, arguments_);
+  errno_ = errno;
+  return result_ == 0;
+}
+
 bool Call::forward_waiting() {
-  if (forwarded_ || options().hang_seconds == 0) return forward();
+  return forwarded_ || options().hang_seconds == 0 ? forward() : wait([&] { return forward(); });
+}
+
+bool Call::wait(const std::function<bool()>& action) {
+  if (options().hang_seconds == 0) return action();
   const Waiting waiting(outer_ != nullptr ? outer_->name() : name_, capture_history_stack());
-  return forward();
+  return action();
 }
 
 bool Call::refused() {
@@ -58,7 +73,7 @@ void Call::explain(std::optional<Finding> finding) {
 
 void Call::describe(std::string arguments) { failure().arguments = std::move(arguments); }
 
-void Call::observed_result(int code) {
+void Call::answer(int code) {
   forwarded_ = true;
   result_ = code;
 }

@@ -1,6 +1,7 @@
 // One intercepted call, from before it is forwarded until its verdict is out.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -52,7 +53,7 @@ void guarded(const Action& action) {
 
 class Call {
  public:
-  // With no `real`, the call is only observed, and `observed_result` must be set before its handler runs.
+  // With no `real`, the call is only observed, and must be given its `answer` before its handler runs.
   Call(const char* name, Layer layer, bool per_thread, Origin origin, void* real);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
@@ -61,8 +62,17 @@ class Call {
   // Makes the real call, the first time only, and says whether it succeeded.
   bool forward();
 
+  // After its arguments were changed.
+  bool forward_again();
+
   // The same for a call that may wait for the GPU.
   bool forward_waiting();
+
+  // Shows the thread to the watchdog as waiting in this call.
+  bool wait(const std::function<bool()>& action);
+
+  // In place of forwarding.
+  void answer(int code);
 
   // Forwards, and says whether the call failed for a reason of its own, which its arguments may explain, and which
   // no inner call has explained.
@@ -75,7 +85,6 @@ class Call {
   // For a call whose result is not its own verdict.
   void excuse() { excused_ = true; }
 
-  void observed_result(int code);
   void handle(const Operations& operations, void* arguments);
   void finish();
 

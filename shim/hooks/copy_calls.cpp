@@ -1,5 +1,7 @@
+#include "hooks/deep_checks.h"
+#include "hooks/deep_memory.h"
 #include "hooks/handlers.h"
-#include "state/recorder.h"
+#include "hooks/recording.h"
 
 namespace cudaguard {
 namespace {
@@ -13,32 +15,46 @@ std::optional<Operand> operand(CUmemorytype type, const void* on_host, CUdevicep
 }
 
 template <class Copy>
-void explain_shaped_copy(Call& call, const Copy* pointer) {
-  call.forward_waiting();
-  const std::optional<Copy> copy = call.refused() ? peek(pointer) : std::nullopt;
-  if (!copy) return;
-  auto to = operand(copy->dstMemoryType, copy->dstHost, copy->dstDevice, copy->dstPitch,
-                    copy->dstY * copy->dstPitch + copy->dstXInBytes);
-  auto from = operand(copy->srcMemoryType, copy->srcHost, copy->srcDevice, copy->srcPitch,
-                      copy->srcY * copy->srcPitch + copy->srcXInBytes);
-  if (!to || !from) return;
-  Transfer transfer{*to, from, copy->WidthInBytes, copy->Height};
-  if constexpr (requires { copy->Depth; }) {
-    transfer.slices = copy->Depth;
-    transfer.destination.rows_in_slice = copy->dstHeight;
-    transfer.destination.address += copy->dstZ * copy->dstHeight * copy->dstPitch;
-    transfer.source->rows_in_slice = copy->srcHeight;
-    transfer.source->address += copy->srcZ * copy->srcHeight * copy->srcPitch;
+std::optional<Transfer> transfer_of(const Copy& copy) {
+  auto to = operand(copy.dstMemoryType, copy.dstHost, copy.dstDevice, copy.dstPitch,
+                    copy.dstY * copy.dstPitch + copy.dstXInBytes);
+  auto from = operand(copy.srcMemoryType, copy.srcHost, copy.srcDevice, copy.srcPitch,
+                      copy.srcY * copy.srcPitch + copy.srcXInBytes);
+  if (!to || !from) return std::nullopt;
+  Transfer transfer{*to, from, copy.WidthInBytes, copy.Height};
+  if constexpr (requires { copy.Depth; }) {
+    transfer.slices = copy.Depth;
+    transfer.destination.rows_in_slice = copy.dstHeight;
+    transfer.destination.address += copy.dstZ * copy.dstHeight * copy.dstPitch;
+    transfer.source->rows_in_slice = copy.srcHeight;
+    transfer.source->address += copy.srcZ * copy.srcHeight * copy.srcPitch;
   }
-  call.describe(text("{} x {} x {} bytes", transfer.width, transfer.rows, transfer.slices));
-  call.explain(check_transfer(transfer));
+  return transfer;
+}
+
+void forward_transfer(Call& call, const Transfer& transfer) {
+  if (is_deep(call) && fails_bare(transfer)) call.answer(CUDA_ERROR_INVALID_VALUE);
+  call.forward_waiting();
+  if (is_deep(call)) report_damage();
+  if (call.refused() && call.code() == CUDA_ERROR_INVALID_VALUE) call.explain(check_transfer(transfer));
+}
+
+template <class Copy>
+void forward_shaped_copy(Call& call, const Copy* copy) {
+  const std::optional<Transfer> transfer = copy != nullptr ? transfer_of(*copy) : std::nullopt;
+  if (!transfer) return;
+  forward_transfer(call, *transfer);
+  if (!call.forward()) call.describe(text("{} x {} x {} bytes", transfer->width, transfer->rows, transfer->slices));
 }
 
 }  // namespace
 
 void on_transfer(Call& call, const Transfer& transfer, CUstream stream) {
-  if (!on_handle_use(call, {stream}) || call.forward_waiting()) return;
-  if (call.refused() && call.code() == CUDA_ERROR_INVALID_VALUE) call.explain(check_transfer(transfer));
+  stream = named_stream(call, stream);
+  if (!on_handle_use(call, {stream})) return;
+  if (is_deep(call) && transfer.source && !fails_bare(transfer) && !capture_of(stream))
+    check_before_copy_to_host(transfer, stream);
+  forward_transfer(call, transfer);
 }
 
 void on_copy_to_host(Call& call, const Transfer& transfer) {
@@ -47,9 +63,9 @@ void on_copy_to_host(Call& call, const Transfer& transfer) {
   if (call.forward() && transfer.width != 0) record_stream_synchronized(named_stream(call, nullptr), asked);
 }
 
-void on_shaped_copy(Call& call, const CUDA_MEMCPY2D* copy) { explain_shaped_copy(call, copy); }
+void on_shaped_copy(Call& call, const CUDA_MEMCPY2D* copy) { forward_shaped_copy(call, copy); }
 
-void on_shaped_copy(Call& call, const CUDA_MEMCPY3D* copy) { explain_shaped_copy(call, copy); }
+void on_shaped_copy(Call& call, const CUDA_MEMCPY3D* copy) { forward_shaped_copy(call, copy); }
 
 void on_runtime_copy_2d(Call& call, const Transfer& transfer) {
   if (call.refused() && call.code() == cudaErrorInvalidPitchValue) call.explain(check_transfer(transfer));

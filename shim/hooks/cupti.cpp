@@ -62,7 +62,7 @@ void on_api_call(void* /*data*/, CUpti_CallbackDomain domain, CUpti_CallbackId i
   } else if (open.call && open.id == id && this_thread.call == &*open.call) {
     const int host_errno = errno;
     const bool has_status = data.functionReturnValue != nullptr && !contains(data.functionName, "CreateChannelDesc");
-    open.call->observed_result(has_status ? *static_cast<const int*>(data.functionReturnValue) : 0);
+    open.call->answer(has_status ? *static_cast<const int*>(data.functionReturnValue) : 0);
     if (open.entry != nullptr) open.entry->observe(*open.call, data.functionParams);
     open.call->finish();
     if (layer == Layer::driver) last_driver_failure = open.call->code();

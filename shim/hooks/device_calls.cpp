@@ -2,11 +2,14 @@
 
 #include "gpu/driver.h"
 #include "gpu/nvml.h"
+#include "hooks/deep_checks.h"
+#include "hooks/deep_memory.h"
 #include "hooks/gpu_core.h"
 #include "hooks/handlers.h"
 #include "hooks/verdict.h"
 #include "hooks/watchdog.h"
 #include "rules/device.h"
+#include "state/guarded_memory.h"
 #include "state/recorder.h"
 
 namespace cudaguard {
@@ -18,6 +21,7 @@ void forget_context(CUcontext context) {
   record_context_freed(context, at);
   record_handles_destroyed_with(context, at);
   forget_streams_of(context);
+  forget_guarded_context(context);
   forget_kernel_handles();
 }
 
@@ -51,10 +55,14 @@ void on_context_create(Call& call, CUcontext* context, CUdevice device, bool pri
 }
 
 void on_context_destroy(Call& call, CUcontext context) {
+  if (is_deep(call) && device_of(context) >= 0) check_guarded_context(context);
   if (call.forward_waiting()) forget_context(context);
 }
 
 void on_primary_context_end(Call& call, CUdevice device) {
+  // A release is seldom the last one, and must not wait for the GPU; the exit has its own check.
+  if (is_deep(call) && contains(call.name(), "Reset") && primary_context(device) != nullptr)
+    check_guarded_context(primary_context(device));
   unsigned flags = 0;
   int active = 1;
   if (call.forward_waiting() && driver().primary_context_state(device, &flags, &active) && active == 0) {

@@ -1,3 +1,5 @@
+#include "hooks/deep_checks.h"
+#include "hooks/deep_memory.h"
 #include "hooks/handlers.h"
 #include "hooks/recording.h"
 #include "hooks/verdict.h"
@@ -46,13 +48,16 @@ void on_replay(Call& call, CUgraphExec instance, CUstream stream) {
   stream = named_stream(call, stream);
   if (!on_handle_use(call, {stream}) || capture_of(stream)) return;
   const Replay replay = record_replay(instance);
-  if (replay.memory_was_freed) {
-    if (auto finding = check_replay(*replay.graph)) publish(*finding);
+  const Stack* stack = launch_stack();
+  if (auto finding = replay.memory_was_freed ? check_replay(*replay.graph) : std::nullopt) {
+    finding->at = stack;
+    publish(*finding);
   }
-  forward_recorded(call, stream, false, [&](Work& work) {
+  forward_recorded(call, stream, stack, false, [&](Work& work) {
     work.kernel = nullptr;
     work.graph = replay.graph;
   });
+  if (is_deep(call) && replay.graph && call.forward()) check_after_replay(*replay.graph, stack, stream);
 }
 
 void on_begin_capture(Call& call, CUstream stream, CUstreamCaptureMode mode) {

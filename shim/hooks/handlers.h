@@ -84,17 +84,27 @@ void on_replay(Call& call, CUgraphExec instance, CUstream stream);
 void on_begin_capture(Call& call, CUstream stream, CUstreamCaptureMode mode);
 void on_end_capture(Call& call, CUstream stream, CUgraph* graph);
 
-// memory_calls.cpp
+// memory_calls.cpp. An argument that is taken by reference is one that deep mode may change.
 void on_allocate(Call& call, MemoryKind kind, const void* result, size_t bytes);
-void on_allocate_pitch(Call& call, const CUdeviceptr* result, const size_t* pitch, size_t width, size_t rows);
-void on_allocate_async(Call& call, const CUdeviceptr* result, size_t bytes, CUstream stream);
+void on_allocate_device(Call& call, CUdeviceptr* result, size_t& bytes);
+void on_allocate_pitch(Call& call, CUdeviceptr* result, const size_t* pitch, size_t width, size_t& rows);
+void on_allocate_async(Call& call, CUdeviceptr* result, size_t& bytes, CUstream stream);
+void on_create_pool(Call& call, const CUmemPoolProps* properties);
 void on_create_physical(Call& call, const CUmemGenericAllocationHandle* handle, size_t bytes,
                         const CUmemAllocationProp* place);
 void on_map(Call& call, CUdeviceptr address, size_t bytes, CUmemGenericAllocationHandle handle);
-void on_import(Call& call, const CUdeviceptr* result);
+
 void on_free(Call& call, FreeCall kind, uintptr_t address, size_t bytes = 1);
-void on_free_async(Call& call, CUdeviceptr address, CUstream stream);
-void on_memory_info(Call& call);
+void on_free_device(Call& call, FreeCall kind, CUdeviceptr& address);
+void on_free_async(Call& call, CUdeviceptr& address, CUstream stream);
+void on_memory_info(Call& call, size_t* free);
+
+// pointer_calls.cpp
+void on_address_range(Call& call, CUdeviceptr* base, size_t* size, CUdeviceptr& address);
+void on_pointer_attributes(Call& call, size_t count, const CUpointer_attribute* attributes, void* const* values,
+                           CUdeviceptr& address);
+void on_export(Call& call, CUipcMemHandle* handle, CUdeviceptr address);
+void on_import(Call& call, CUdeviceptr* result, CUipcMemHandle& handle);
 
 // copy_calls.cpp
 inline Operand gpu(CUdeviceptr address, size_t pitch = 0) { return {address, true, pitch}; }

@@ -2,6 +2,8 @@
 
 #include "gpu/driver.h"
 #include "hooks/code_mismatch.h"
+#include "hooks/deep_checks.h"
+#include "hooks/deep_memory.h"
 #include "hooks/handlers.h"
 #include "hooks/recording.h"
 #include "hooks/verdict.h"
@@ -53,11 +55,18 @@ void launch_in_capture(Call& call, const Launch& launch, uint64_t capture) {
 void launch_on_stream(Call& call, const Launch& launch, CUstream stream) {
   // Asked first: once the GPU has faulted, the driver answers no more.
   const Kernel& kernel = kernel_of(launch.function);
-  forward_recorded(call, stream, launch.shape.overlaps_previous, [&](Work& work) {
+  const Stack* stack = launch_stack();
+  Work checked{&kernel, nullptr, launch.shape, "", stack};
+  if (is_deep(call)) {
+    checked.copy_arguments(launch.each_argument, launch.extra, SIZE_MAX);
+    check_arguments(checked);
+  }
+  forward_recorded(call, stream, stack, launch.shape.overlaps_previous, [&](Work& work) {
     work.kernel = &kernel;
     work.shape = launch.shape;
     work.copy_arguments(launch.each_argument, launch.extra);
   });
+  if (is_deep(call) && call.forward()) check_after_launch(checked, stream);
   if (!any_capture() || !call.forward() || (stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD)) return;
   if (const auto capture = nearest_capture(); capture && capture->thread == gettid()) {
     publish(missed_kernel(kernel.symbol, *capture));

@@ -10,6 +10,7 @@
 #include "hooks/real_functions.h"
 #include "options/options.h"
 #include "report/reporter.h"
+#include "rules/deep.h"
 #include "state/startup.h"
 #include "support/files.h"
 #include "support/lifetime.h"
@@ -42,6 +43,9 @@ void before_fork() {
 void at_exit(int status, void* /*data*/) {
   guarded([&] {
     release_held_at_exit(status);
+    if (const auto leaks =
+            options().leaks ? check_leaks(usage_by_site([](const Allocation&) { return true; })) : std::nullopt)
+      report(*leaks);
     report_summary();
   });
 }
@@ -52,6 +56,7 @@ bool start_guard() {
   if (!options().enabled || !is_selected()) return false;
   arrange_injection();
   if (options().gpu_core) ask_for_core_dump();
+  if (options().no_pool) set_environment("PYTORCH_NO_CUDA_MEMORY_CACHING", "1", true);
   // Registered before the program's handlers and destructors, so it runs after them.
   on_exit(at_exit, nullptr);
   return true;

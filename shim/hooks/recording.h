@@ -18,10 +18,9 @@ bool launches_block();
 
 // `fill` sets what is particular to the work.
 template <class Fill>
-void forward_recorded(Call& call, CUstream stream, bool overlaps_previous, const Fill& fill) {
+void forward_recorded(Call& call, CUstream stream, const Stack* stack, bool overlaps_previous, const Fill& fill) {
   StreamRecord* record = stream_record(stream);
   if (record == nullptr) return;
-  const Stack* stack = launch_stack();
   if (overlaps_previous) record->stop_marking_ends();
   const bool may_mark = !call.is_observed();
   const uint32_t mark = record->begin_launch(may_mark && !overlaps_previous);

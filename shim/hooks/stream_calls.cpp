@@ -1,10 +1,21 @@
 #include "gpu/driver.h"
+#include "hooks/deep_checks.h"
+#include "hooks/deep_memory.h"
 #include "hooks/handlers.h"
 #include "hooks/recording.h"
 #include "hooks/verdict.h"
 #include "rules/stream.h"
 
 namespace cudaguard {
+namespace {
+
+bool forward_synchronization(Call& call) {
+  call.forward_waiting();
+  if (is_deep(call)) report_damage();
+  return call.forward();
+}
+
+}  // namespace
 
 bool on_handle_use(Call& call, std::initializer_list<const void*> handles) {
   for (const void* pointer : handles) {
@@ -52,18 +63,19 @@ void on_event_record(Call& call, CUevent event, CUstream stream) {
 
 void on_event_synchronize(Call& call, CUevent event) {
   on_handle_use(call, {event});
-  call.forward_waiting();
+  forward_synchronization(call);
 }
 
 void on_stream_synchronize(Call& call, CUstream stream) {
   on_handle_use(call, {stream});
   const Time asked = now();
-  if (call.forward_waiting()) record_stream_synchronized(named_stream(call, stream), asked);
+  if (forward_synchronization(call)) record_stream_synchronized(named_stream(call, stream), asked);
 }
 
 void on_context_synchronize(Call& call, CUcontext context) {
   const Time asked = now();
-  if (call.forward_waiting()) record_context_synchronized(context != nullptr ? context : current_context(), asked);
+  if (forward_synchronization(call))
+    record_context_synchronized(context != nullptr ? context : current_context(), asked);
 }
 
 }  // namespace cudaguard

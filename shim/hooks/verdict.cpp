@@ -47,7 +47,8 @@ Finding explain_sticky_error(const Failure& failure) {
   if (fault.streams.empty()) fault.streams = stream_histories(-1);
   fault.device = known_device(fault.streams.empty() ? device : fault.streams.front().device);
   if (fault.device != nullptr) fault.health = query_health(*fault.device);
-  fault.replay_was_reported = latest_error({Rule::capture_freed_memory}).has_value();
+  if (const auto warning = latest_finding({Rule::capture_freed_memory, Rule::deep_bad_argument}))
+    fault.warned_of = warning->at;
   return explain_fault(fault);
 }
 

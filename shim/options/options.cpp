@@ -59,9 +59,10 @@ constexpr std::array kRows{
     OptionRow{"CUDAGUARD_ONLY", "--only", "PATTERNS", "patterns", "every process",
               "guard only processes whose name or command line matches",
               [](Options& into, std::string_view value) { return store(into.only, value); }},
-    OptionRow{"CUDAGUARD_MODE", "--mode", "MODE", "light or trace", "trace",
-              "light adds no GPU work; trace names the launch behind a fault",
-              [](Options& into, std::string_view value) { return choose(into.mode, value, {"light", "trace"}); }},
+    OptionRow{
+        "CUDAGUARD_MODE", "--mode", "MODE", "light, trace or deep", "trace",
+        "light adds no GPU work; trace names the launch behind a fault; deep also finds silent corruption",
+        [](Options& into, std::string_view value) { return choose(into.mode, value, {"light", "trace", "deep"}); }},
     OptionRow{"CUDAGUARD_LOG", "--log", "FILE", "a path", "standard error",
               "append reports to this file; %p, %h and %q{VAR} expand",
               [](Options& into, std::string_view value) { return store_path(into.log, value); }},
@@ -79,6 +80,14 @@ constexpr std::array kRows{
     OptionRow{"CUDAGUARD_GPU_CORE", "--gpu-core", nullptr, "0 or 1", "0",
               "add a GPU core dump's facts to a fault's report; the driver then aborts the program",
               [](Options& into, std::string_view value) { return parse_switch(into.gpu_core, value); }},
+    OptionRow{"CUDAGUARD_RED_ZONES", "--red-zones", "SIDES", "both or tail", "both",
+              "in deep mode: both, or tail, which leaves each pointer as the driver made it",
+              [](Options& into, std::string_view value) { return choose(into.red_zones, value, {"both", "tail"}); }},
+    OptionRow{"CUDAGUARD_NO_POOL", "--no-pool", nullptr, "0 or 1", "0",
+              "turn off PyTorch's caching allocator, so that each tensor has its own red zones",
+              [](Options& into, std::string_view value) { return parse_switch(into.no_pool, value); }},
+    OptionRow{"CUDAGUARD_LEAKS", "--leaks", nullptr, "0 or 1", "0", "at exit, list the memory that was never freed",
+              [](Options& into, std::string_view value) { return parse_switch(into.leaks, value); }},
 };
 
 // Other names with our prefix may be the user's own, so only a near miss earns a warning.

@@ -7,7 +7,8 @@
 
 namespace cudaguard {
 
-enum class Mode { light, trace };
+enum class Mode { light, trace, deep };
+enum class RedZones { both, tail };
 enum class OnError { carry_on, abort, trap };
 enum class CuptiUse { automatic, on, off };
 
@@ -20,6 +21,9 @@ struct Options {
   CuptiUse cupti = CuptiUse::automatic;
   double hang_seconds = 0;
   bool gpu_core = false;
+  RedZones red_zones = RedZones::both;
+  bool no_pool = false;
+  bool leaks = false;
 };
 
 struct OptionRow {

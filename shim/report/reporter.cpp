@@ -96,7 +96,7 @@ bool was_reported(const Finding& finding) { return was_reported(cause_of(finding
 
 bool was_reported(const std::string& cause) { return Locked<Ledger>()->by_cause.contains(cause); }
 
-std::optional<Finding> latest_error(std::initializer_list<Rule> rules) {
+std::optional<Finding> latest_finding(std::initializer_list<Rule> rules) {
   const Locked<Ledger> ledger;
   for (auto entry = ledger->reported.rbegin(); entry != ledger->reported.rend(); ++entry) {
     if (std::ranges::find(rules, entry->finding.rule) != rules.end()) return entry->finding;
@@ -119,7 +119,8 @@ void report_summary() {
     const RuleInfo& rule = info(entry.finding.rule);
     counts[rule.severity]++;
     if (rule.severity == Severity::note) continue;
-    lines += text("  {} at {}{}\n", rule.id, place_text(entry.finding.at), repeats_text(entry));
+    const std::string place = place_text(entry.finding.at);
+    lines += text("  {}{}{}{}\n", rule.id, place.empty() ? "" : " at ", place, repeats_text(entry));
   }
   if (ledger->unprinted != 0) lines += text("  {} not printed\n", counted(ledger->unprinted, "more finding"));
   Sink().write(text("cudaguard: summary for {} (pid {}): {}, {}\n{}", printable(program_invocation_short_name),

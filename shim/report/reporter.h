@@ -13,8 +13,8 @@ void report(const Finding& finding, std::string_view caller = {});
 bool was_reported(const Finding& finding);
 bool was_reported(const std::string& cause);
 
-// The latest error reported under any of these rules.
-std::optional<Finding> latest_error(std::initializer_list<Rule> rules);
+// The latest one reported under any of these rules.
+std::optional<Finding> latest_finding(std::initializer_list<Rule> rules);
 
 void report_bad_settings();
 void report_summary();

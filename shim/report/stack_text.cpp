@@ -76,7 +76,7 @@ std::vector<StackLine> stack_lines(const std::vector<Frame>& frames, size_t most
 
 std::string place_text(const Stack* stack) {
   const std::vector<Frame> frames = call_path(stack).frames;
-  if (frames.empty()) return "an unknown place";
+  if (frames.empty()) return "";
   const auto users = std::ranges::find_if(frames, is_users);
   return location_text(users != frames.end() ? *users : frames.front());
 }

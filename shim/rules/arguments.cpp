@@ -86,6 +86,7 @@ Clue pointer_clue(const Pointer& pointer, const ArgumentContext& context) {
             "allocate that buffer before the launch, and check that the allocation succeeded",
             {}};
   }
+  if (live_allocation_at(pointer.address - 1)) return {};  // one past the end
   if (const auto freed = freed_allocation_at(pointer.address)) {
     if (freed->freed > context.ran) return {};
     return {unless_in_struct(pointer),
@@ -99,7 +100,7 @@ Clue pointer_clue(const Pointer& pointer, const ArgumentContext& context) {
             "copy it to the GPU with cudaMalloc and cudaMemcpy, and pass the device pointer",
             {}};
   }
-  if (!pointer.certain || live_allocation_at(pointer.address - 1)) return {};
+  if (!pointer.certain) return {};
   return {Weight::weak,
           text("{} is in no known allocation", pointer.name),
           "check that the pointer was set, and that its offset is within bounds",

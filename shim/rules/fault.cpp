@@ -158,10 +158,10 @@ Finding explain_fault(const FaultEvent& fault) {
   finding.cause = kFaultCause;
   finding.at = fault.noticed_at;
   finding.at_label = "noticed at";
-  const bool replayed_freed =
-      !suspects.empty() && suspects[0].replay != nullptr && suspects[0].weight() == Weight::strong;
-  if (replayed_freed && fault.replay_was_reported && !fault.core) {
-    return finding.note("this follows from the replay over freed memory that is reported above");
+  if (!suspects.empty() && suspects[0].weight() == Weight::strong && !fault.core) {
+    const Work& work = suspects[0].replay != nullptr ? *suspects[0].replay : *suspects[0].launch;
+    if (work.stack != nullptr && work.stack == fault.warned_of)
+      return finding.note("this follows from the bad pointer that is reported above");
   }
   const bool has_launch_stack = !suspects.empty() && suspects[0].launch->stack != nullptr;
   if (has_launch_stack) {

@@ -17,7 +17,7 @@ struct FaultEvent {
   std::vector<StreamHistory> streams;
   Health health;
   std::optional<CoreDump> core;
-  bool replay_was_reported = false;  // as capture/freed-memory
+  const Stack* warned_of = nullptr;  // the launch or replay whose bad pointer has had its own report
 };
 
 // A fault ends the use of CUDA in the whole process, so there is one.

@@ -36,19 +36,19 @@ void mention_earlier_error(Finding& finding) {
   std::optional<Finding> earlier;
   const std::string_view id = info(finding.rule).id;
   if (finding.rule == Rule::launch_shared_memory) {
-    earlier = latest_error({Rule::launch_shared_opt_in});
+    earlier = latest_finding({Rule::launch_shared_opt_in});
   } else if (finding.rule == Rule::memory_out_of_memory || finding.rule == Rule::stream_wrong_context) {
-    earlier = latest_error({Rule::device_ordinal, Rule::device_rank_as_ordinal, Rule::memory_interior_free});
+    earlier = latest_finding({Rule::device_ordinal, Rule::device_rank_as_ordinal, Rule::memory_interior_free});
   } else if (finding.rule == Rule::memory_bad_pointer || finding.rule == Rule::memory_foreign_free) {
-    earlier = latest_error({Rule::memory_out_of_memory, Rule::memory_wrapped_size});
+    earlier = latest_finding({Rule::memory_out_of_memory, Rule::memory_wrapped_size});
   } else if (id.starts_with("fault/") || finding.rule == Rule::call_failed) {
     // Each of these leaves a pointer unset or a buffer unwritten.
-    earlier = latest_error({Rule::memory_out_of_memory, Rule::memory_wrapped_size, Rule::memory_overrun,
-                            Rule::memory_bad_pointer, Rule::memory_pitch, Rule::arch_no_code, Rule::arch_toolkit,
-                            Rule::arch_ptx_version, Rule::launch_grid_limit, Rule::launch_block_limit,
-                            Rule::launch_zero_extent, Rule::launch_threads_per_block, Rule::launch_bounds,
-                            Rule::launch_registers, Rule::launch_shared_memory, Rule::launch_tensor_map,
-                            Rule::launch_refused, Rule::device_ordinal, Rule::device_rank_as_ordinal});
+    earlier = latest_finding({Rule::memory_out_of_memory, Rule::memory_wrapped_size, Rule::memory_overrun,
+                              Rule::memory_bad_pointer, Rule::memory_pitch, Rule::arch_no_code, Rule::arch_toolkit,
+                              Rule::arch_ptx_version, Rule::launch_grid_limit, Rule::launch_block_limit,
+                              Rule::launch_zero_extent, Rule::launch_threads_per_block, Rule::launch_bounds,
+                              Rule::launch_registers, Rule::launch_shared_memory, Rule::launch_tensor_map,
+                              Rule::launch_refused, Rule::device_ordinal, Rule::device_rank_as_ordinal});
   }
   if (!earlier) return;
   finding.note("an earlier error may have caused this (a guess), at {}: {}", place_text(earlier->at), earlier->headline)

@@ -111,8 +111,7 @@ std::optional<Finding> check_side(const Side& side, const Transfer& transfer) {
                    transfer.width, side.role, operand.pitch)
         .help("give the pitch in bytes, at least the width: the one from cudaMallocPitch, or columns * sizeof(T)");
   }
-  const uint64_t full_rows = (transfer.slices - 1) * operand.rows_in_slice + transfer.rows - 1;
-  const uint64_t span = full_rows * operand.pitch + transfer.width;
+  const uint64_t span = span_of(operand, transfer);
   const auto allocation = live_allocation_at(operand.address);
   if (!allocation) return check_unallocated(side, span);
   if (span <= end_of_range(*allocation) - operand.address) return std::nullopt;
@@ -120,6 +119,11 @@ std::optional<Finding> check_side(const Side& side, const Transfer& transfer) {
 }
 
 }  // namespace
+
+uint64_t span_of(const Operand& operand, const Transfer& transfer) {
+  const uint64_t full_rows = (transfer.slices - 1) * operand.rows_in_slice + transfer.rows - 1;
+  return full_rows * operand.pitch + transfer.width;
+}
 
 std::optional<Finding> check_size(uint64_t bytes) {
   const auto as_signed = static_cast<int64_t>(bytes);

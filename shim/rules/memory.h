@@ -30,6 +30,9 @@ struct Transfer {
   uint64_t slices = 1;
 };
 
+// From the operand's first byte to its last.
+uint64_t span_of(const Operand& operand, const Transfer& transfer);
+
 std::optional<Finding> check_transfer(const Transfer& transfer);
 
 std::optional<Finding> check_symbol_copy(const std::string& symbol, uint64_t symbol_size, uint64_t offset,

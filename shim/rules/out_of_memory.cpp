@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <numeric>
 
+#include "rules/wording.h"
 #include "stack/origin.h"
 
 namespace cudaguard {
@@ -51,10 +51,7 @@ std::string headline(const Shortage& shortage) {
 }
 
 void add_own_memory(Finding& finding, const Shortage& shortage) {
-  const SiteUsage all = std::accumulate(shortage.sites.begin(), shortage.sites.end(), SiteUsage{},
-                                        [](SiteUsage sum, const SiteUsage& site) {
-                                          return SiteUsage{nullptr, sum.bytes + site.bytes, sum.count + site.count};
-                                        });
+  const SiteUsage all = total_usage(shortage.sites);
   if (all.count == 0) return;
   finding.note("this process holds {} in {}", binary_units(all.bytes), counted(all.count, "allocation"));
   for (const auto& [framework, bytes] : shortage.pools) {
@@ -65,8 +62,7 @@ void add_own_memory(Finding& finding, const Shortage& shortage) {
   for (size_t index = 0; index < std::min(kMostSites, shortage.sites.size()); index++) {
     const SiteUsage& site = shortage.sites[index];
     if (site.bytes < all.bytes / 100) break;
-    finding.detail("held", text("{} in {}, from", binary_units(site.bytes), counted(site.count, "allocation")),
-                   site.site);
+    add_site(finding, "held", site);
   }
   constexpr uint64_t kManyBlocks = 4;
   const SiteUsage& largest = shortage.sites.front();
@@ -101,11 +97,12 @@ Shortage survey_memory(std::optional<uint64_t> request, bool on_host, const Devi
   shortage.request = request;
   shortage.on_host = on_host;
   shortage.own_pid = getpid();
-  if (on_host) shortage.sites = usage_by_site(std::nullopt);
+  if (on_host) shortage.sites = usage_by_site(&Allocation::on_host);
   if (on_host || device == nullptr) return shortage;
 
   shortage.total = device->memory;
-  shortage.sites = usage_by_site(device->ordinal);
+  shortage.sites =
+      usage_by_site([&](const Allocation& each) { return !each.on_host() && each.device == device->ordinal; });
   shortage.holders = memory_holders(*device);
   const std::vector<LoadedObject> objects = loaded_objects();
   for (const SiteUsage& site : shortage.sites) {

@@ -34,6 +34,10 @@ std::string position_text(uintptr_t address, const Allocation& allocation) {
   return text("{} into {}", counted(address - allocation.address, "byte"), allocation_text(allocation));
 }
 
+void add_site(Finding& finding, const char* label, const SiteUsage& site) {
+  finding.detail(label, text("{} in {}, from", binary_units(site.bytes), counted(site.count, "allocation")), site.site);
+}
+
 void add_history(Finding& finding, const Allocation& allocation) {
   finding.history("allocated at", allocation.allocated_at).history("freed at", allocation.freed_at);
   if (allocation.freed_with_context) finding.note("it was freed along with its context, as cudaDeviceReset does");

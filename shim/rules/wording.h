@@ -25,5 +25,6 @@ std::string allocation_text(const Allocation& allocation);
 std::string position_text(uintptr_t address, const Allocation& allocation);
 
 void add_history(Finding& finding, const Allocation& allocation);
+void add_site(Finding& finding, const char* label, const SiteUsage& site);
 
 }  // namespace cudaguard

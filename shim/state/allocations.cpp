@@ -23,6 +23,7 @@ struct Registry {
 };
 
 std::atomic<uint64_t> frees{0};
+std::atomic<bool> ever_padded{false};
 
 template <class Map>
 auto first_ending_after(Map& ranges, uintptr_t address) {
@@ -62,6 +63,7 @@ void record_allocation(const Allocation& allocation) {
   erase_overlapping(registry->live, allocation);  // freed by a call that no hook saw
   erase_overlapping(registry->freed, allocation);
   registry->live.emplace(allocation.address, allocation);
+  if (allocation.is_padded()) ever_padded = true;
 }
 
 std::vector<Allocation> record_free(uintptr_t address, uint64_t size, const Stack* at) {
@@ -77,8 +79,11 @@ std::vector<Allocation> record_free(uintptr_t address, uint64_t size, const Stac
 void record_context_freed(CUcontext context, const Stack* at) {
   const Locked<Registry> registry;
   for (auto entry = registry->live.begin(); entry != registry->live.end();) {
-    entry->second.freed_with_context = entry->second.context == context;
-    entry = entry->second.freed_with_context ? move_to_freed(*registry, entry, at) : std::next(entry);
+    Allocation& allocation = entry->second;
+    const bool outlives_it = allocation.kind == MemoryKind::pooled || allocation.kind == MemoryKind::mapped;
+    if (outlives_it && allocation.context == context) allocation.context = nullptr;
+    allocation.freed_with_context = allocation.context == context;
+    entry = allocation.freed_with_context ? move_to_freed(*registry, entry, at) : std::next(entry);
   }
 }
 
@@ -90,6 +95,27 @@ std::optional<Allocation> freed_allocation_at(uintptr_t address) {
   return containing(Locked<Registry>()->freed, address);
 }
 
+bool any_padded_allocation() { return ever_padded; }
+
+std::optional<Allocation> owner_of_red_zone(uintptr_t address) {
+  const Locked<Registry> registry;
+  const auto next = registry->live.upper_bound(address);
+  if (next != registry->live.end() && address >= next->second.real_address()) return next->second;
+  if (next == registry->live.begin()) return std::nullopt;
+  const Allocation& before = std::prev(next)->second;
+  return address >= before.end() && address < before.end() + before.tail ? std::optional(before) : std::nullopt;
+}
+
+std::vector<Allocation> padded_allocations(CUcontext context) {
+  std::vector<Allocation> padded;
+  const Locked<Registry> registry;
+  for (const auto& [address, allocation] : registry->live) {
+    if (allocation.is_padded() && allocation.context == context && allocation.kind != MemoryKind::imported)
+      padded.push_back(allocation);
+  }
+  return padded;
+}
+
 uint64_t free_count() { return frees; }
 
 void record_physical(uint64_t handle, const Allocation& memory) { Locked<Registry>()->physical[handle] = memory; }
@@ -99,11 +125,10 @@ std::optional<Allocation> take_physical(uint64_t handle) {
   return node ? std::optional(node.mapped()) : std::nullopt;
 }
 
-std::vector<SiteUsage> usage_by_site(std::optional<int> device) {
+std::vector<SiteUsage> usage_by_site(const std::function<bool(const Allocation&)>& wanted) {
   std::map<const Stack*, SiteUsage> sites;
   const auto add = [&](const Allocation& allocation) {
-    const bool wanted = device ? !allocation.on_host() && allocation.device == *device : allocation.on_host();
-    if (!wanted || allocation.kind == MemoryKind::imported) return;
+    if (!wanted(allocation) || allocation.kind == MemoryKind::imported) return;
     SiteUsage& usage = sites[allocation.allocated_at];
     usage = {allocation.allocated_at, usage.bytes + allocation.size, usage.count + 1};
   };
@@ -117,6 +142,12 @@ std::vector<SiteUsage> usage_by_site(std::optional<int> device) {
   for (const auto& [site, usage] : sites) ranked.push_back(usage);
   std::ranges::sort(ranked, std::greater(), &SiteUsage::bytes);
   return ranked;
+}
+
+SiteUsage total_usage(const std::vector<SiteUsage>& sites) {
+  SiteUsage all;
+  for (const SiteUsage& site : sites) all = {nullptr, all.bytes + site.bytes, all.count + site.count};
+  return all;
 }
 
 void record_peer_access(int from_device, int to_device) { Locked<Registry>()->peers.emplace(from_device, to_device); }

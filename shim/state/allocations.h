@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -18,12 +19,17 @@ struct Allocation {
   uint64_t size = 0;
   MemoryKind kind = MemoryKind::device;
   int device = -1;
-  CUcontext context = nullptr;  // null if it outlives contexts
+  CUcontext context = nullptr;  // null once pooled or mapped memory has outlived it
   const Stack* allocated_at = nullptr;
   const Stack* freed_at = nullptr;
   Time freed{};
   bool freed_with_context = false;
 
+  uint32_t front = 0;  // this and the next: deep mode's red zones
+  uint32_t tail = 0;
+
+  [[nodiscard]] bool is_padded() const { return tail != 0; }
+  [[nodiscard]] uintptr_t real_address() const { return address - front; }
   [[nodiscard]] uintptr_t end() const { return address + size; }
   [[nodiscard]] bool on_host() const { return kind == MemoryKind::pinned || kind == MemoryKind::registered; }
 };
@@ -40,6 +46,10 @@ void record_context_freed(CUcontext context, const Stack* at);
 std::optional<Allocation> live_allocation_at(uintptr_t address);
 std::optional<Allocation> freed_allocation_at(uintptr_t address);
 
+bool any_padded_allocation();
+std::optional<Allocation> owner_of_red_zone(uintptr_t address);
+std::vector<Allocation> padded_allocations(CUcontext context);
+
 // Changes whenever memory is freed.
 uint64_t free_count();
 
@@ -53,8 +63,9 @@ struct SiteUsage {
   uint64_t count = 0;
 };
 
-// Largest first. With no device, pinned host memory.
-std::vector<SiteUsage> usage_by_site(std::optional<int> device);
+// Largest first.
+std::vector<SiteUsage> usage_by_site(const std::function<bool(const Allocation&)>& wanted);
+SiteUsage total_usage(const std::vector<SiteUsage>& sites);
 
 void record_peer_access(int from_device, int to_device);
 bool has_peer_access(int from_device, int to_device);

@@ -58,7 +58,7 @@ std::shared_ptr<MarkerPage> page_of(CUcontext context) {
     const Locked<Registry> registry;
     if (const auto known = registry->pages.find(context); known != registry->pages.end()) return known->second;
   }
-  const auto page = MarkerPage::create();
+  const auto page = std::make_shared<MarkerPage>();
   return Locked<Registry>()->pages[context] = page;
 }
 

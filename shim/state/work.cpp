@@ -17,13 +17,13 @@ std::string_view packed_arguments(void** extra) {
 
 }  // namespace
 
-void Work::copy_arguments(void** each, void** extra) {
+void Work::copy_arguments(void** each, void** extra, size_t most_bytes) {
   if (each == nullptr || kernel->parameters.empty()) {
-    arguments = packed_arguments(extra).substr(0, kMostArgumentBytes);
+    arguments = packed_arguments(extra).substr(0, most_bytes);
     return;
   }
   const Parameter& last = kernel->parameters.back();
-  arguments.resize(std::min(last.offset + last.size, kMostArgumentBytes));
+  arguments.resize(std::min(last.offset + last.size, most_bytes));
   for (const auto& [offset, size] : kernel->parameters) {
     if (offset >= arguments.size()) break;
     if (const void* value = *each++) std::memcpy(&arguments[offset], value, std::min(size, arguments.size() - offset));

@@ -13,6 +13,8 @@
 
 namespace cudaguard {
 
+constexpr size_t kMostArgumentBytes = 1024;
+
 struct Graph;
 
 struct Work {
@@ -25,12 +27,10 @@ struct Work {
   uint32_t mark = 0;  // the last marker written to the stream before it; 0 if there is none
 
   // A launch passes either one pointer for each parameter, or one buffer through `extra`.
-  void copy_arguments(void** each, void** extra);
+  void copy_arguments(void** each, void** extra, size_t most_bytes = kMostArgumentBytes);
 
   [[nodiscard]] std::optional<uint64_t> argument_word(size_t offset, size_t size) const;
 };
-
-constexpr size_t kMostArgumentBytes = 1024;
 
 struct Graph {
   // The first use of each buffer by a pointer argument.

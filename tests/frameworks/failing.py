@@ -61,6 +61,22 @@ def torch_ordinal():
     here(), torch.zeros(1, device="cuda:17")
 
 
+def triton_overrun():
+    import torch
+    import triton
+    import triton.language as tl
+
+    globals()["tl"] = tl
+
+    @triton.jit
+    def fill(out):
+        tl.store(out + tl.arange(0, 128), 1.0)
+
+    out = here(torch.zeros(100, device="cuda"))
+    here(), fill[(1,)](out)
+    out.sum().item()
+
+
 def class_label():
     import torch
 

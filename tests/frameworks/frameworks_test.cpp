@@ -14,9 +14,15 @@ INSTANTIATE_TEST_SUITE_P(Frameworks, Healthy,
 
 TEST_P(Healthy, RunsUnchangedAndHearsNothing) {
   GPU_ONLY();
-  const Outcome outcome = run_harmlessly({"python3", source("tests/frameworks/healthy.py"), GetParam()});
-  EXPECT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_THAT(outcome.err, Not(HasSubstr("cudaguard: ")));
+  const Command command{"python3", source("tests/frameworks/healthy.py"), GetParam()};
+  const Outcome bare = run(command);
+  ASSERT_EQ(bare.status, 0) << bare.err;
+  for (const char* mode : {"trace", "deep"}) {
+    const Outcome guarded = run_preloaded(command, {{"CUDAGUARD_MODE", mode}});
+    EXPECT_EQ(guarded.status, 0) << mode << guarded.err;
+    EXPECT_EQ(guarded.out, bare.out) << mode;
+    EXPECT_THAT(guarded.err, Not(HasSubstr("cudaguard: "))) << mode;
+  }
 }
 
 class Failing : public testing::TestWithParam<Case> {};
@@ -32,6 +38,10 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"jax_out_of_memory", {kMemory}, {"JAX asked for", "JAX's own pool holds"}},
         Case{"torch_starves_cublas", {kMemory}, {"PyTorch's own pool holds", "cannot draw on that pool"}},
         Case{"torch_ordinal", {"device/ordinal"}, {"device 17"}},
+        Case{"triton_overrun",
+             {"deep/out-of-bounds"},
+             {"`fill` wrote 112 bytes past the end of a device allocation of 400 bytes"},
+             {{"CUDAGUARD_MODE", "deep"}, {"CUDAGUARD_NO_POOL", "1"}}},
         Case{"class_label", {"fault/assert"}, {"class label"}},
         Case{"gather_index", {"fault/assert"}, {"index of gather", "as a consequence"}},
         Case{"fault_in_backward", {"fault/assert"}, {"where backward was called"}},
@@ -40,7 +50,8 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST_P(Failing, IsExplainedDownToThePythonLine) {
   GPU_ONLY();
-  const Outcome outcome = run_preloaded({"python3", source("tests/frameworks/failing.py"), GetParam().scenario});
+  const Outcome outcome =
+      run_preloaded({"python3", source("tests/frameworks/failing.py"), GetParam().scenario}, GetParam().environment);
   EXPECT_EQ(outcome.rules(), GetParam().rules) << outcome.err;
   expect_phrases(outcome, GetParam().phrases);
   expect_places_named(outcome);

@@ -102,6 +102,8 @@ def numba_kernel():
     import numpy
     from numba import cuda
 
+    numpy.row_stack = numpy.vstack  # numba-cuda still refers to it, and NumPy 2.5 has dropped it
+
     @cuda.jit
     def double(values):
         values[cuda.grid(1)] *= 2

@@ -37,6 +37,14 @@ TEST_P(Scenario, TriggersItsRulesAndItsNearMissDoesNot) {
   }
   EXPECT_THAT(wrong.err, HasSubstr("\n  help "));
   if (tested.checks_places) expect_places_named(wrong);
+  if (tested.holds_in_deep_mode()) {
+    Environment deep = environment;
+    deep["CUDAGUARD_MODE"] = "deep";
+    const Outcome padded = run_preloaded({program("scenarios", runtime), tested.scenario}, deep);
+    EXPECT_EQ(padded.out, wrong.out);
+    EXPECT_EQ(padded.rules(), tested.rules) << padded.err;
+    expect_phrases(padded, tested.phrases);
+  }
 
   const Outcome near = run_preloaded({program("scenarios", runtime), tested.scenario, "near"}, environment);
   EXPECT_EQ(near.rules(), tested.near_miss_rules) << near.err;

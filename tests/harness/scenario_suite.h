@@ -13,6 +13,9 @@ struct Case {
   std::string variant{};
   std::vector<std::string> near_miss_rules{};
   bool checks_places = true;
+
+  // Red zones and the quarantine must not change how a memory call fails.
+  [[nodiscard]] bool holds_in_deep_mode() const { return rules.at(0).starts_with("memory/"); }
 };
 
 class Scenario : public testing::TestWithParam<std::tuple<Case, Runtime>> {};

@@ -45,7 +45,7 @@ function(retarget name file new_file)
 endfunction()
 
 set(hopper -gencode arch=compute_90,code=sm_90)
-foreach(name scenario launch device memory lost fault capture modules host)
+foreach(name scenario launch device memory lost fault capture modules host deep bench)
   compile_cuda(scenario_objects ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu ${hopper})
 endforeach()
 compile_cuda(scenario_objects ${CMAKE_CURRENT_SOURCE_DIR}/per_thread.cu ${hopper} --default-stream per-thread)

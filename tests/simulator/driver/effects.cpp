@@ -13,12 +13,22 @@ T argument(const std::string& packed, size_t offset) {
   return value;
 }
 
-float* reach(CUdeviceptr address, CUstream stream) {
+float* slack_at(CUdeviceptr address) {
+  constexpr size_t kSlack = 512;
+  static float slack = 0;
+  auto near = state().ever_small.upper_bound(address + kSlack);
+  if (near == state().ever_small.begin()) return nullptr;
+  --near;
+  return address < near->first + near->second + kSlack ? &slack : nullptr;
+}
+
+float* reach(CUdeviceptr address, CUstream stream, size_t bytes = sizeof(float)) {
   const Block* block = nullptr;
-  char* contents = contents_of(address, sizeof(float), &block);
+  char* contents = contents_of(address, bytes, &block);
+  if (contents == nullptr) return slack_at(address);
   const int device = stream->context->device;
-  const bool foreign = contents != nullptr && block->kind == Kind::device && block->device != device &&
-                       !state().peers.contains({device, block->device});
+  const bool foreign =
+      block->kind == Kind::device && block->device != device && !state().peers.contains({device, block->device});
   return foreign ? nullptr : reinterpret_cast<float*>(contents);
 }
 
@@ -28,6 +38,11 @@ CUresult perform(const std::string& effect, const std::string& packed, CUstream 
     float* element = reach(pointer + sizeof(float) * argument<int64_t>(packed, 8), stream);
     if (element == nullptr) return CUDA_ERROR_ILLEGAL_ADDRESS;
     *element = 1;
+  } else if (effect == "poke") {  // (char* data, long offset)
+    *reinterpret_cast<char*>(reach(pointer + argument<int64_t>(packed, 8), stream, 1)) = 1;
+  } else if (effect == "indirect") {  // (float** table, long index)
+    const auto data = *reinterpret_cast<CUdeviceptr*>(reach(pointer, stream));
+    *reach(data + sizeof(float) * argument<int64_t>(packed, 8), stream) = 1;
   } else if (effect == "double") {  // (float* sum, const float* value)
     *reach(pointer, stream) = 2 * *reach(argument<CUdeviceptr>(packed, 8), stream);
   } else if (effect == "load16") {  // (float4* data)
@@ -43,6 +58,7 @@ CUresult perform(const std::string& effect, const std::string& packed, CUstream 
 }  // namespace
 
 void run_kernel(const CUfunc_st& kernel, const std::string& arguments, CUstream stream) {
+  if (kernel.name.starts_with("cudaguard_")) return run_zone_kernel(kernel.name, arguments);
   static const auto* const script = new std::vector(comma_separated(setting("SIM_EFFECTS", "")));
   for (const std::string& line : *script) {
     const size_t equals = line.find('=');

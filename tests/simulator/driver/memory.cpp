@@ -1,5 +1,6 @@
 // Allocations, copies and memsets. Device addresses are reserved but unreadable, as they are on a real host.
 #include <sys/mman.h>
+#include <sys/uio.h>
 
 #include <cstring>
 
@@ -26,6 +27,11 @@ uint64_t free_memory(int device) {
 
 namespace {
 
+struct Export {
+  pid_t owner;
+  iovec contents;
+};
+
 char* map(size_t bytes, int protection) {
   return static_cast<char*>(
       mmap(nullptr, bytes + 4096, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
@@ -36,6 +42,7 @@ CUresult allocate(CUdeviceptr* address, size_t bytes, Kind kind) {
   char* contents = map(bytes, PROT_READ | PROT_WRITE);
   *address = reinterpret_cast<CUdeviceptr>(kind == Kind::device ? map(bytes, PROT_NONE) : contents);
   state().blocks[*address] = {bytes, kind, current->device, contents};
+  if (kind == Kind::device && bytes < (1 << 20)) state().ever_small[*address] = bytes;
   return CUDA_SUCCESS;
 }
 
@@ -141,6 +148,49 @@ CUresult cuMemMap(CUdeviceptr address, size_t /*bytes*/, size_t /*offset*/, CUme
 CUresult cuMemFree(CUdeviceptr address) { return release(__func__, address, {Kind::device, Kind::managed}); }
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream /*stream*/) { return release(__func__, address, {Kind::device}); }
 CUresult cuMemFreeHost(void* pointer) { return release(__func__, address_of(pointer), {Kind::pinned}); }
+
+CUresult cuMemGetAddressRange(CUdeviceptr* base, size_t* bytes, CUdeviceptr address) {
+  return api(__func__, Needs::context, [&] {
+    const Block* block = nullptr;
+    const char* contents = contents_of(address, 1, &block);
+    if (contents == nullptr) return CUDA_ERROR_NOT_FOUND;
+    *base = address - (contents - block->contents);
+    *bytes = block->size;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  CUdeviceptr base = 0;
+  size_t bytes = 0;
+  const CUresult result = cuMemGetAddressRange(&base, &bytes, address);
+  *static_cast<uint64_t*>(value) = attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE ? bytes : base;
+  return result;
+}
+
+// A handle names the whole block, and opening it takes a snapshot of the exporter's.
+CUresult cuIpcGetMemHandle(CUipcMemHandle* handle, CUdeviceptr address) {
+  const Block* block = nullptr;
+  contents_of(address, 1, &block);
+  const Export exported{getpid(), {block->contents, block->size}};
+  *handle = {};
+  std::memcpy(handle->reserved, &exported, sizeof exported);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuIpcOpenMemHandle(CUdeviceptr* address, CUipcMemHandle handle, unsigned /*flags*/) {
+  Export exported{};
+  std::memcpy(&exported, handle.reserved, sizeof exported);
+  return api(__func__, Needs::context, [&] {
+    if (exported.owner <= 0) return CUDA_ERROR_INVALID_VALUE;
+    allocate(address, exported.contents.iov_len, Kind::device);
+    const iovec local{contents_of(*address, 1), exported.contents.iov_len};
+    return process_vm_readv(exported.owner, &local, 1, &exported.contents, 1, 0) > 0 ? CUDA_SUCCESS
+                                                                                     : CUDA_ERROR_MAP_FAILED;
+  });
+}
+
+CUresult cuIpcCloseMemHandle(CUdeviceptr address) { return release(__func__, address, {Kind::device}); }
 
 CUresult cuMemGetInfo(size_t* free, size_t* total) {
   return api(__func__, Needs::context, [&] {

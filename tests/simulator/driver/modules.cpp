@@ -5,6 +5,7 @@
 #include <cstring>
 #include <span>
 
+#include "kernels/zones.h"
 #include "simulator/driver/state.h"
 
 struct CUmod_st {  // NOLINT(readability-identifier-naming)
@@ -85,6 +86,7 @@ CUfunc_st describe(const std::string& cubin, const std::string& name) {
     kernel.parameters.resize(std::max(kernel.parameters.size(), index + 1));
     kernel.parameters[index] = {read<uint16_t>(data + 6), read<uint32_t>(data + 8) >> 18};
   });
+  if (name.starts_with("cudaguard_")) kernel.parameters = {{0, sizeof(cudaguard::ZoneJob)}};  // these may come as PTX
   const uint32_t symbol = section(cubin, ".text." + name).sh_info & 0xFFFFFF;
   visit_records(cubin, ".nv.info", [&](int tag, const char* data) {
     if (tag == kRegisters && read<uint32_t>(data) == symbol) kernel.registers = read<int>(data + 4);

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include <cstring>
+#include <utility>
 
 #include "simulator/driver/state.h"
 
@@ -38,6 +39,8 @@ CUresult api(const char* name, Needs needs, const std::function<CUresult()>& bod
 }
 
 namespace {
+
+thread_local std::vector<CUcontext> pushed_over;
 
 CUresult with_device(const char* name, CUdevice device, const std::function<void(const Model&)>& body) {
   return api(name, Needs::start, [&] {
@@ -204,6 +207,17 @@ CUresult cuCtxSetCurrent(CUcontext context) {
     current = context;
     return CUDA_SUCCESS;
   });
+}
+
+CUresult cuCtxPushCurrent(CUcontext context) {
+  pushed_over.push_back(std::exchange(current, context));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext* context) {
+  *context = std::exchange(current, pushed_over.back());
+  pushed_over.pop_back();
+  return CUDA_SUCCESS;
 }
 
 CUresult cuCtxGetDevice(CUdevice* device) {

@@ -79,6 +79,7 @@ struct State {
   std::set<CUevent> events;
   std::set<CUfunction> functions;
   std::map<CUdeviceptr, Block> blocks;
+  std::map<CUdeviceptr, size_t> ever_small;  // small blocks share a mapping, so a write near one does not fault
   std::set<std::pair<int, int>> peers;
   CUresult unnoticed_fault = CUDA_SUCCESS;
   CUresult sticky = CUDA_SUCCESS;
@@ -111,6 +112,7 @@ CUresult synchronize(CUstream stream);  // null for all
 CUresult refuse_during_capture();
 
 void run_kernel(const CUfunc_st& kernel, const std::string& arguments, CUstream stream);
+void run_zone_kernel(const std::string& name, const std::string& arguments);
 void dump_core_if_asked(const CUfunc_st& kernel);
 
 }  // namespace simulator

@@ -1,0 +1,29 @@
+#include "gpu/pinned_memory.h"
+
+#include <sys/mman.h>
+
+#include "gpu/driver.h"
+#include "support/peek.h"
+
+namespace cudaguard {
+
+std::unique_ptr<PinnedMemory> PinnedMemory::create(size_t bytes) {
+  // Shared, so that a fork cannot move the pages away from under the GPU.
+  void* host = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (host == MAP_FAILED) return nullptr;
+  const RelaxedCapture relaxed;
+  if (!driver().register_host_memory(host, bytes, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP)) {
+    munmap(host, bytes);
+    return nullptr;
+  }
+  CUdeviceptr device = 0;
+  return driver().host_device_pointer(&device, host, 0) ? std::make_unique<PinnedMemory>(host, device, bytes) : nullptr;
+}
+
+PinnedMemory::~PinnedMemory() { munmap(host_, bytes_); }
+
+CUdeviceptr PinnedMemory::device_address(const void* within) const {
+  return device_ + (address_of(within) - address_of(host_));
+}
+
+}  // namespace cudaguard

@@ -1,0 +1,21 @@
+// Corruption and mistakes that raise no error.
+#pragma once
+
+#include "kernels/zones.h"
+#include "report/finding.h"
+#include "rules/arguments.h"
+
+namespace cudaguard {
+
+// `argument_was_reported`: a deep/bad-argument report has told the story already.
+Finding explain_damage(const Damage& damage, const Allocation& allocation, bool argument_was_reported);
+
+Finding bad_argument(const Work& launch, const Clue& clue);
+std::string bad_argument_cause(const Stack* launch);
+
+Finding padded_export(const Allocation& allocation);
+
+// Nothing if all of it belongs to frameworks and NVIDIA's libraries, which keep memory on purpose.
+std::optional<Finding> check_leaks(std::vector<SiteUsage> sites);
+
+}  // namespace cudaguard
