@@ -130,6 +130,14 @@ intptr_t intercept(const EntryPoint& entry, void* real, Origin origin, const Ope
   return call.result();
 }
 
+void note_failed_query(const EntryPoint& entry, Origin origin, int code) {
+  if (!is_new_call(entry.layer) || !guard_is_on()) return;
+  Call call(entry.name, entry.layer, false, origin, nullptr);
+  call.answer(code);
+  call.finish();
+  errno = call.host_errno();
+}
+
 std::string address_text(uintptr_t address) { return address != 0 ? text("{:#x}", address) : "null"; }
 
 }  // namespace cudaguard

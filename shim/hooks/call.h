@@ -130,6 +130,8 @@ inline bool is_new_call(Layer layer) {
 
 intptr_t intercept(const EntryPoint& entry, void* real, Origin origin, const Operations& operations, void* arguments);
 
+void note_failed_query(const EntryPoint& entry, Origin origin, int code);
+
 std::string address_text(uintptr_t address);
 
 }  // namespace cudaguard

@@ -17,6 +17,7 @@ namespace {
 
 void forget_context(CUcontext context) {
   if (context == nullptr) return;
+  report_damage();
   const Stack* at = capture_history_stack();
   record_context_freed(context, at);
   record_handles_destroyed_with(context, at);

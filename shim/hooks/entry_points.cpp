@@ -13,23 +13,27 @@
 
 // cuda.h defines many of these names as macros, so each is quoted or pasted before it is passed on.
 #define DRIVER(name, since, symbol, ...) \
-  ROW(row_##symbol, #symbol, #name, since, driver, false, PFN_##name##_v##since, __VA_ARGS__)
-#define DRIVER_STREAM(name, since, symbol, suffix, ...)                                       \
-  ROW(row_##symbol, #symbol, #name, since, driver, false, PFN_##name##_v##since, __VA_ARGS__) \
-  ROW(row_##symbol##suffix, #symbol #suffix, #name, since, driver, true, PFN_##name##_v##since, __VA_ARGS__)
-#define RUNTIME(symbol, ...) ROW(row_##symbol, #symbol, #symbol, 0, runtime, false, decltype(&::symbol), __VA_ARGS__)
-#define RUNTIME_STREAM(symbol, suffix, ...)                                                \
-  ROW(row_##symbol, #symbol, #symbol, 0, runtime, false, decltype(&::symbol), __VA_ARGS__) \
-  ROW(row_##symbol##suffix, #symbol #suffix, #symbol, 0, runtime, true, decltype(&::symbol), __VA_ARGS__)
+  ROW(row_##symbol, #symbol, #name, since, driver, false, false, PFN_##name##_v##since, __VA_ARGS__)
+#define DRIVER_STREAM(name, since, symbol, suffix, ...)                                              \
+  ROW(row_##symbol, #symbol, #name, since, driver, false, false, PFN_##name##_v##since, __VA_ARGS__) \
+  ROW(row_##symbol##suffix, #symbol #suffix, #name, since, driver, true, false, PFN_##name##_v##since, __VA_ARGS__)
+#define DRIVER_QUERY(name, since, symbol) \
+  ROW(row_##symbol, #symbol, #name, since, driver, false, true, PFN_##name##_v##since, WATCH)
+#define RUNTIME(symbol, ...) \
+  ROW(row_##symbol, #symbol, #symbol, 0, runtime, false, false, decltype(&::symbol), __VA_ARGS__)
+#define RUNTIME_STREAM(symbol, suffix, ...)                                                       \
+  ROW(row_##symbol, #symbol, #symbol, 0, runtime, false, false, decltype(&::symbol), __VA_ARGS__) \
+  ROW(row_##symbol##suffix, #symbol #suffix, #symbol, 0, runtime, true, false, decltype(&::symbol), __VA_ARGS__)
 
 namespace cudaguard {
 
 // The export is a bare jump: C++ could not define it without spelling out the signature, and a jump leaves the
 // caller's return address in place.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define ROW(row, symbol, name, since, layer, per_thread, Signature, ...)                                          \
+#define ROW(row, symbol, name, since, layer, per_thread, is_query, Signature, ...)                                \
   struct row {                                                                                                    \
     using Hook = Wrapper<row, Signature>;                                                                         \
+    static constexpr bool kIsQuery = is_query;                                                                    \
     static EntryPoint entry;                                                                                      \
     static void handle([[maybe_unused]] Call& call, [[maybe_unused]] Hook::Arguments& arguments) { __VA_ARGS__; } \
   };                                                                                                              \

@@ -24,6 +24,7 @@ bool on_handle_use(Call& call, std::initializer_list<const void*> handles) {
       Finding finding = destroyed_handle_used(*handle);
       finding.call = text("{}(...)", outermost.name());
       publish(finding);
+      note_error_seen();
       call.excuse();
       outermost.excuse();
       return false;

@@ -60,6 +60,13 @@ class Wrapper<Row, Result (*)(Values...)> {
   }
 
   static Result run(void* real, Origin origin, Arguments arguments) {
+    if constexpr (Row::kIsQuery) {
+      if (real != nullptr) {
+        const auto code = static_cast<int>(invoke(real, &arguments));
+        if (code != 0) note_failed_query(Row::entry, origin, code);
+        return static_cast<Result>(code);
+      }
+    }
     const intptr_t result = intercept(Row::entry, real, origin, kOperations, &arguments);
     if constexpr (std::is_pointer_v<Result>) {
       return reinterpret_cast<Result>(result);

@@ -66,6 +66,8 @@ bool is_answer(std::string_view call, int code, bool linked) {
     case CUDA_ERROR_INVALID_VALUE:
     case CUDA_ERROR_NOT_FOUND:
     case CUDA_ERROR_NOT_SUPPORTED:
+      // A runtime asks for every attribute that it knows, and an older driver knows fewer.
+      if (!linked && !call.starts_with("cuda") && call.ends_with("GetAttribute")) return true;
       return contains_any(call,
                           "PointerGetAttribute|GetProcAddress|GetDriverEntryPoint|GetAddressRange|GetExportTable|"
                           "GetParamInfo|GetError|RetainAllocationHandle");
@@ -94,6 +96,10 @@ Handling handling_on_stack(const Finding& finding) {
   };
   if (finding.rule == Rule::memory_out_of_memory && inside(kAlgorithmSearch)) return Handling::hold_until_failed_exit;
   if (finding.rule == Rule::arch_no_code && inside("ncclInitKernelsForDevice")) return Handling::ignore;
+  // A runtime that loads eagerly asks for variables which the compiler dropped, and does not mind.
+  if (finding.rule == Rule::call_failed && !path.api.empty() && contains(finding.call, "CUDA_ERROR_NOT_FOUND")) {
+    return Handling::hold_until_failed_exit;
+  }
   // Hiding every GPU is how a program that counts them is told to use the CPU.
   if (finding.rule == Rule::device_all_hidden &&
       (path.api == "cudaGetDeviceCount" || finding.call.starts_with("cudaGetDeviceCount"))) {

@@ -130,6 +130,21 @@ void add_verdict(Finding& finding, const Verdict& verdict, const Device& device)
   finding.detail("health", reading).detail("", text("{} on host {}", device.uuid, host_name()));
 }
 
+// CUDA has one code for both, but a bad global address is a page fault (Xid 31), and a bad on-chip one is not.
+bool is_on_chip_address(const FaultEvent& fault) {
+  if (fault.error != CUDA_ERROR_ILLEGAL_ADDRESS) return false;
+  if (fault.core) return contains(fault.core->exception, "shared or local");
+  const auto saw = [&](int xid) { return std::ranges::count(fault.health.xids, xid) != 0; };
+  return (saw(13) || saw(43)) && !saw(31);
+}
+
+void add_on_chip_helps(Finding& finding, const Suspect* suspect) {
+  const bool none_given = suspect != nullptr && suspect->launch->shape.dynamic_shared == 0;
+  finding.help("check each index into shared memory and local arrays, and add a bounds check{}",
+               none_given ? "; an extern __shared__ array needs its size as the launch's third parameter" : "");
+  finding.help("if the kernel recurses, its stack overflowed: {}", kind_of(CUDA_ERROR_HARDWARE_STACK_ERROR).help);
+}
+
 void add_software_helps(Finding& finding, const FaultEvent& fault, const std::vector<Suspect>& suspects) {
   const Suspect* first = suspects.empty() ? nullptr : suspects.data();
   if (first != nullptr && !first->clues.empty()) finding.help("{}", first->clues[0].help);
@@ -137,7 +152,14 @@ void add_software_helps(Finding& finding, const FaultEvent& fault, const std::ve
   const char* assert_help =
       first != nullptr && fault.error == CUDA_ERROR_ASSERT ? framework_assert_help(first->symbol()) : nullptr;
   const bool clue_says_it = first != nullptr && !first->clues.empty() && contains(first->clues[0].help, "bounds check");
-  if (!clue_says_it) finding.help("{}", assert_help != nullptr ? assert_help : kind_of(fault.error).help);
+  if (is_on_chip_address(fault)) {
+    add_on_chip_helps(finding, first);
+  } else {
+    if (!clue_says_it) finding.help("{}", assert_help != nullptr ? assert_help : kind_of(fault.error).help);
+    if (fault.error == CUDA_ERROR_ILLEGAL_ADDRESS && !fault.core && !clue_says_it) {
+      finding.help("a stack overflow can give this error too: if the kernel recurses, raise cudaLimitStackSize");
+    }
+  }
   if (options().mode == Mode::light) {
     finding.help("run again in trace mode (CUDAGUARD_MODE=trace) to name the launch and its line");
   } else if (!fault.core && (fault.error != CUDA_ERROR_ASSERT || !is_certain(suspects, fault))) {
@@ -154,6 +176,9 @@ Finding explain_fault(const FaultEvent& fault) {
       return suspect.launch->kernel != nullptr && suspect.symbol() != fault.core->kernel_symbol;
     });
   }
+  for (Suspect& suspect : suspects) {
+    if (is_on_chip_address(fault) && suspect.weight() != Weight::strong) suspect.clues.clear();
+  }
   Finding finding(kind_of(fault.error).rule, "{}", headline(fault, suspects));
   finding.cause = kFaultCause;
   finding.at = fault.noticed_at;
@@ -169,7 +194,11 @@ Finding explain_fault(const FaultEvent& fault) {
     finding.at_label = suspects[0].replay != nullptr ? "captured at" : "launched at";
   }
   if (!suspects.empty()) add_first_suspect(finding, suspects[0], is_certain(suspects, fault));
-  if (fault.core) add_core(finding, *fault.core);
+  if (fault.core) {
+    add_core(finding, *fault.core);
+  } else if (is_on_chip_address(fault) && (suspects.empty() || suspects[0].clues.empty())) {
+    finding.detail("guess", "the GPU reported no page fault, so the address was in shared memory or on the stack");
+  }
   add_other_suspects(finding, suspects);
   add_method(finding, fault, suspects);
   if (has_launch_stack) finding.history("noticed at", fault.noticed_at);

@@ -1,5 +1,6 @@
 """Times each work under each tool. All processes stay alive and take turns, so they share the machine's moods."""
 
+import random
 import shutil
 import statistics
 import subprocess
@@ -10,6 +11,7 @@ ROUNDS = 9
 GUARD = ["build/bin/cudaguard", "run"]
 TOOLS = {
     "bare": [],
+    "bare, again": [],
     "light": [*GUARD, "--mode=light", "--"],
     "trace": [*GUARD, "--"],
     "deep": [*GUARD, "--mode=deep", "--"],
@@ -30,9 +32,15 @@ def ask(workers, work):
     return [float(worker.stdout.readline()) for worker in workers]
 
 
+def one_round(workers, work, shuffler):
+    """In a new order each time, since a GPU that has just been busy runs at a lower clock."""
+    times = {worker: ask([worker], work)[0] for worker in shuffler.sample(workers, len(workers))}
+    return [times[worker] for worker in workers]
+
+
 def compare(workers, work):
     ask(workers, work)  # warms up all at once
-    rounds = [[ask([worker], work)[0] for worker in workers] for _ in range(ROUNDS)]
+    rounds = [one_round(workers, work, random.Random(seed)) for seed in range(ROUNDS)]
     print(f"{work}: bare {statistics.median(times[0] for times in rounds) * 1e6:.1f} us")
     for index, tool in list(enumerate(TOOLS))[1:]:
         low, middle, high = statistics.quantiles((times[index] / times[0] for times in rounds), n=4)

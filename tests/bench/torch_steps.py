@@ -14,7 +14,7 @@ def small_cnn():
 
 def transformer():
     layer = nn.TransformerEncoderLayer(1024, 16, 4096, batch_first=True)
-    return layer.cuda().bfloat16(), torch.randn(32, 512, 1024).cuda().bfloat16()
+    return layer.cuda().bfloat16(), torch.randn(32, 1024, 1024).cuda().bfloat16()
 
 
 def seconds_per_step(model, inputs, optimizer):

@@ -18,8 +18,8 @@ SCENARIO_CASES(
     Arch, {"plugin_launches", {}, {}, {{"PLUGIN", "libplugin.so"}}},
     {"deep_bound_plugin", {}, {}, {{"PLUGIN", "libplugin.so"}}},
     bad_library("plugin_launches", "arch/no-code",
-                {"`correlate` cannot run: the GPU is sm_90, and libfuture.so has only machine code for sm_120 and PTX "
-                 "for compute_120",
+                {"`correlate` cannot run: the GPU is sm_90",
+                 "libfuture.so has only machine code for sm_120 and PTX for compute_120",
                  "-gencode arch=compute_90,code=sm_90", "CMAKE_CUDA_ARCHITECTURES=90", "TORCH_CUDA_ARCH_LIST=\"9.0\"",
                  ", 3 times"},
                 {{"PLUGIN", "libfuture.so"}}, "newer"),

@@ -69,9 +69,12 @@ TEST(Startup, IsSilentWhenItWorks) {
 
 TEST(Startup, ADriverOfTheSameMajorVersionIsNewEnough) {
   SIMULATOR_ONLY();
-  EXPECT_EQ(
-      run_harmlessly({program("scenarios"), "first_call"}, {{"SIM_DRIVER", "12020"}, {"SIM_RUNTIME", "12080"}}).err,
-      "");
+  for (const Runtime runtime : {Runtime::shared, Runtime::linked_in}) {
+    EXPECT_EQ(run_harmlessly({program("scenarios", runtime), "first_call"},
+                             {{"SIM_DRIVER", "12020"}, {"SIM_RUNTIME", "12080"}})
+                  .err,
+              "");
+  }
 }
 
 TEST(Startup, NoDriverIsExplainedForTheRealRuntimes) {

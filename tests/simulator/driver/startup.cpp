@@ -170,6 +170,7 @@ CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  if (attribute >= CU_DEVICE_ATTRIBUTE_MAX) return api(__func__, Needs::start, [] { return CUDA_ERROR_INVALID_VALUE; });
   return with_device(__func__, device, [&](const Model& model) { *value = attribute_of(model, attribute); });
 }
 

@@ -28,7 +28,11 @@ int start() {
   if (driver_version / 1000 < runtime_version() / 1000) return cudaErrorInsufficientDriver;
   subscriber = static_cast<CUpti_CallbackFunc*>(private_function("simulatorSubscriber"));
   const CUresult result = DRIVER(cuInit, 2000)(0);
-  return result != CUDA_SUCCESS ? result : DRIVER(cuDeviceGetCount, 2000)(&device_count);
+  if (result != CUDA_SUCCESS) return result;
+  // A runtime that is newer than its driver asks for attributes which that does not know.
+  if (int value = 0; runtime_version() > driver_version)
+    DRIVER(cuDeviceGetAttribute, 2000)(&value, CU_DEVICE_ATTRIBUTE_MAX, 0);
+  return DRIVER(cuDeviceGetCount, 2000)(&device_count);
 }
 
 int start_once() {
