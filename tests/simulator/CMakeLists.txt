@@ -17,7 +17,7 @@ set_target_properties(simulated_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.cpp)
 add_library(runtime_objects OBJECT ${runtime_sources})
-target_compile_options(runtime_objects PRIVATE -g0 -fno-optimize-sibling-calls -fno-gnu-unique)
+target_compile_options(runtime_objects PRIVATE -g0 -fno-optimize-sibling-calls)
 
 # In a folder of its own, so that a test can have the runtime and no driver.
 add_library(simulated_runtime SHARED $<TARGET_OBJECTS:runtime_objects>)

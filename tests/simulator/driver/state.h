@@ -107,7 +107,7 @@ char* contents_of(CUdeviceptr address, size_t bytes, const Block** block = nullp
 uint64_t free_memory(int device);
 
 CUstream resolve(CUstream stream);  // null if it was destroyed
-CUresult enqueue(CUstream stream, std::function<void(CUstream)> operation);
+CUresult enqueue(CUstream handle, std::function<void(CUstream)> operation);
 CUresult synchronize(CUstream stream);  // null for all
 CUresult refuse_during_capture();
 
