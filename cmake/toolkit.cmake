@@ -23,3 +23,10 @@ endfunction()
 set(GENERATED ${PROJECT_BINARY_DIR}/generated)
 list_error_names(cuda.h "CUDA_ERROR_[A-Z0-9_]+" ${GENERATED}/driver_errors.inc)
 list_error_names(driver_types.h "cudaError[A-Za-z0-9]+" ${GENERATED}/runtime_errors.inc)
+
+# `cudaguard explain` knows each error by the message that this toolkit's runtime gives for it.
+add_executable(list_error_messages cmake/error_messages.cpp)
+target_link_libraries(list_error_messages PRIVATE cuda_headers ${TOOLKIT}/lib64/libcudart_static.a)
+add_custom_command(OUTPUT ${GENERATED}/error_messages.inc COMMAND list_error_messages > ${GENERATED}/error_messages.inc
+                   DEPENDS list_error_messages)
+add_custom_target(error_messages DEPENDS ${GENERATED}/error_messages.inc)

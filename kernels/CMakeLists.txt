@@ -1,16 +1,23 @@
-# The guard's own GPU code, which shim/gpu/zone_kernels.cpp embeds.
-set(source ${CMAKE_CURRENT_SOURCE_DIR}/zones.cu)
-set(compile ${NVCC} -std=c++17 -ccbin ${CMAKE_CXX_COMPILER} -Werror all-warnings ${source})
+# The guard's own GPU code, which shim/gpu/embedded_code.h embeds.
 foreach(architecture 75 80 90 100 120)
   list(APPEND machine_code -gencode arch=compute_${architecture},code=sm_${architecture})
 endforeach()
 
-add_custom_command(OUTPUT ${GENERATED}/zones.fatbin DEPENDS zones.cu zones.h VERBATIM
-                   COMMAND ${compile} -fatbin -no-compress ${machine_code} -o ${GENERATED}/zones.fatbin)
+foreach(name zones stress)
+  set(compile ${NVCC} -std=c++17 -ccbin ${CMAKE_CXX_COMPILER} -Werror all-warnings ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu)
+  set(output ${GENERATED}/${name})
+  add_custom_command(OUTPUT ${output}.fatbin DEPENDS ${name}.cu ${name}.h VERBATIM
+                     COMMAND ${compile} -fatbin -no-compress ${machine_code} -o ${output}.fatbin)
 
-# nvcc 13 labels its PTX for its own driver and sm_75, though these kernels need neither.
-add_custom_command(OUTPUT ${GENERATED}/zones.ptx DEPENDS zones.cu zones.h VERBATIM
-                   COMMAND ${compile} -ptx -arch=compute_75 -o ${GENERATED}/zones.ptx
-                   COMMAND sed -i -e "s/^\\.version .*/.version 7.0/" -e "s/^\\.target .*/.target sm_50/" ${GENERATED}/zones.ptx)
+  # nvcc 13 labels its PTX for its own driver and sm_75, though these kernels need neither.
+  add_custom_command(OUTPUT ${output}.ptx DEPENDS ${name}.cu ${name}.h VERBATIM
+                     COMMAND ${compile} -ptx -arch=compute_75 -o ${output}.ptx
+                     COMMAND sed -i -e "s/^\\.version .*/.version 7.0/" -e "s/^\\.target .*/.target sm_50/" ${output}.ptx)
+  list(APPEND outputs ${output}.fatbin ${output}.ptx)
+endforeach()
+add_custom_target(kernels DEPENDS ${outputs})
 
-add_custom_target(kernels DEPENDS ${GENERATED}/zones.fatbin ${GENERATED}/zones.ptx)
+function(embed_kernels name source)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${GENERATED}/${name}.fatbin;${GENERATED}/${name}.ptx"
+                              COMPILE_OPTIONS -Wa,-I${GENERATED})
+endfunction()

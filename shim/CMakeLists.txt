@@ -1,21 +1,36 @@
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(ELFUTILS_INCLUDE elfutils/libdw.h REQUIRED)
+find_path(MINIZIP_INCLUDE minizip/unzip.h REQUIRED)
+foreach(name libzstd.a liblz4.a libminizip.a)
+  find_library(path_of_${name} ${name} REQUIRED)
+endforeach()
+
+# Private copies, so that bin and lib work on a machine without these packages.
+set(PRIVATE_FOLDER ${PROJECT_BINARY_DIR}/lib/cudaguard)
+foreach(name libunwind.so.8 libdw.so.1 libelf.so.1 libz.so.1 liblzma.so.5 libbz2.so.1.0)
+  find_library(path_of_${name} ${name} REQUIRED)
+  file(REAL_PATH ${path_of_${name}} original)
+  configure_file(${original} ${PRIVATE_FOLDER}/${name} COPYONLY)
+endforeach()
 
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-set(PRIVATE_FOLDER ${PROJECT_BINARY_DIR}/lib/cudaguard)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 add_compile_options(-ffunction-sections -fdata-sections)
+add_compile_definitions(CUDAGUARD_VERSION="${PROJECT_VERSION}")
 # libgcc stays shared: a private copy aborts when the host throws through it. Dropping unused sections also drops
-# the parts of libstdc++ that need a glibc newer than 2.34.
-add_link_options(-static-libstdc++ LINKER:--gc-sections,--as-needed)
+# the parts of libstdc++ that need a glibc newer than 2.34. An RPATH, unlike a RUNPATH, also serves libdw's own
+# dependencies.
+add_link_options(-static-libstdc++ LINKER:--gc-sections,--as-needed,--disable-new-dtags)
 
 file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp options/*.cpp stack/*.cpp gpu/*.cpp state/*.cpp report/*.cpp rules/*.cpp)
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC . .. PRIVATE ${GENERATED})
 add_dependencies(core kernels)
-set_source_files_properties(gpu/zone_kernels.cpp PROPERTIES OBJECT_DEPENDS "${GENERATED}/zones.fatbin;${GENERATED}/zones.ptx"
-                            COMPILE_OPTIONS -Wa,-I${GENERATED})
-target_link_libraries(core PUBLIC cuda_headers fmt::fmt-header-only)
+embed_kernels(zones gpu/zone_kernels.cpp)
+target_link_libraries(core PUBLIC cuda_headers fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
 file(GLOB hook_sources CONFIGURE_DEPENDS hooks/*.cpp)
 add_library(guard SHARED ${hook_sources})
@@ -25,24 +40,24 @@ target_link_options(guard PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE
 set_target_properties(guard PROPERTIES OUTPUT_NAME cudaguard LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
+# What the subcommands do, apart from reading their command lines.
+file(GLOB tool_sources CONFIGURE_DEPENDS inspect/*.cpp doctor/*.cpp explain/*.cpp merge/*.cpp)
+add_library(tools STATIC ${tool_sources})
+target_include_directories(tools PRIVATE ${GENERATED})
+target_include_directories(tools SYSTEM PUBLIC ${ELFUTILS_INCLUDE} ${MINIZIP_INCLUDE})
+add_dependencies(tools error_messages)
+embed_kernels(stress doctor/stress.cpp)
+target_link_libraries(tools PUBLIC core ${path_of_libzstd.a} ${path_of_liblz4.a} ${path_of_libminizip.a} ${path_of_libelf.so.1}
+                      ${path_of_libz.so.1})
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(cli ${cli_sources})
-target_link_libraries(cli PRIVATE core CLI11::CLI11)
-target_compile_definitions(cli PRIVATE CUDAGUARD_VERSION="${PROJECT_VERSION}")
-set_target_properties(cli PROPERTIES OUTPUT_NAME cudaguard RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_link_libraries(cli PRIVATE tools CLI11::CLI11)
+set_target_properties(cli PROPERTIES OUTPUT_NAME cudaguard RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+                      INSTALL_RPATH "$ORIGIN/../lib/cudaguard")
 
 file(GLOB helper_sources CONFIGURE_DEPENDS helper/*.cpp)
 add_executable(helper ${helper_sources})
-target_include_directories(helper PRIVATE .)
-target_link_libraries(helper PRIVATE dw elf)
-# An RPATH, unlike a RUNPATH, also serves libdw's own dependencies.
-target_link_options(helper PRIVATE LINKER:--disable-new-dtags)
-set_target_properties(helper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PRIVATE_FOLDER} BUILD_WITH_INSTALL_RPATH ON
-                      INSTALL_RPATH "$ORIGIN")
-
-# Private copies, so that bin and lib work on a machine without these packages.
-foreach(name libunwind.so.8 libdw.so.1 libelf.so.1 libz.so.1 liblzma.so.5 libbz2.so.1.0)
-  find_library(path_of_${name} ${name} REQUIRED)
-  file(REAL_PATH ${path_of_${name}} original)
-  configure_file(${original} ${PRIVATE_FOLDER}/${name} COPYONLY)
-endforeach()
+target_include_directories(helper SYSTEM PRIVATE ${ELFUTILS_INCLUDE})
+target_link_libraries(helper PRIVATE core ${path_of_libdw.so.1} ${path_of_libelf.so.1})
+set_target_properties(helper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PRIVATE_FOLDER} INSTALL_RPATH "$ORIGIN")

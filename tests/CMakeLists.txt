@@ -9,7 +9,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS harness/*.cpp */*_test.cpp)
 add_executable(tests ${test_sources})
 target_include_directories(tests PRIVATE .)
 target_compile_options(tests PRIVATE -O0)
-target_link_libraries(tests PRIVATE core GTest::gmock GTest::gtest_main)
+target_link_libraries(tests PRIVATE tools GTest::gmock GTest::gtest_main)
 set_target_properties(tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 include(GoogleTest)

@@ -1,10 +1,11 @@
 // `cudaguard run` sets the environment and becomes the program, so signals and the exit status are the program's own.
+// It stays as the parent only for the options that need to see the program end.
 #include <unistd.h>
 
 #include <cstring>
-#include <iostream>
+#include <fstream>
 
-#include "cli/commands.h"
+#include "cli/supervisor.h"
 #include "options/options.h"
 #include "support/files.h"
 #include "support/loaded_objects.h"
@@ -23,9 +24,9 @@ void extend_variable(const char* variable, const std::string& first, const std::
 }
 
 bool preload_library() {
-  const std::string library = std::filesystem::path(private_file("../libcudaguard.so")).lexically_normal();
+  const std::string library = library_file();
   if (access(library.c_str(), R_OK) != 0) {
-    std::cerr << text("cudaguard: cannot read {}: {}\n", printable(library), std::strerror(errno));
+    complain(text("cannot read {}: {}", library, std::strerror(errno)));
     return false;
   }
   // LD_PRELOAD splits at spaces, but LD_LIBRARY_PATH does not.
@@ -44,12 +45,40 @@ bool preload_library() {
 // Said here, once, and not by each process of the tree.
 void drop_bad_variables() {
   for (const Complaint& complaint : read_settings(environ).complaints) {
-    std::cerr << text("cudaguard: warning: {}\n", printable(complaint.message));
+    complain("warning: " + complaint.message);
     unsetenv(complaint.variable.c_str());
   }
 }
 
-int run(const CLI::App& app, std::vector<std::string> command) {
+// Children may start in other folders.
+void make_paths_absolute() {
+  const Options given = read_settings(environ).options;
+  for (const auto& [variable, path] : {std::pair{"CUDAGUARD_LOG", given.log},
+                                       {"CUDAGUARD_JSON", given.json},
+                                       {"CUDAGUARD_SUPPRESSIONS", given.suppressions}}) {
+    if (!path.empty()) setenv(variable, path.c_str(), 1);
+  }
+}
+
+// So that `cudaguard report FILE` works after a clean run too.
+void create_json_log() {
+  const std::string& path = options().json;
+  if (!path.empty() && !contains(path, "%") && access(path.c_str(), F_OK) != 0)
+    std::ofstream(path, std::ios::app).flush();
+}
+
+int become(std::vector<std::string>& command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  execvp(arguments[0], arguments.data());
+  const int error = errno;
+  complain(text("cannot run {}: {}", command.front(), std::strerror(error)));
+  return error == ENOENT ? kNotFound : kCannotExecute;
+}
+
+int run(const CLI::App& app, std::vector<std::string> command, const FailurePolicy& policy) {
   if (!command.empty() && command.front() == "--") {
     command.erase(command.begin());
   } else if (!command.empty() && command.front().starts_with('-')) {
@@ -66,40 +95,35 @@ int run(const CLI::App& app, std::vector<std::string> command) {
   }
   if (command.empty()) return usage_error(app, "no program given; use: cudaguard run -- PROGRAM [ARGUMENT...]");
   drop_bad_variables();
-  // Children may start in other folders.
-  if (const std::string log = read_settings(environ).options.log; !log.empty()) setenv("CUDAGUARD_LOG", log.c_str(), 1);
+  make_paths_absolute();
   if (!preload_library()) return kCannotGuard;
-
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  execvp(arguments[0], arguments.data());
-  const int error = errno;
-  std::cerr << text("cudaguard: cannot run {}: {}\n", printable(command.front()), std::strerror(error));
-  return error == ENOENT ? kNotFound : kCannotExecute;
+  create_json_log();
+  if (policy.status() == 0 && options().suppressions.empty()) return become(command);
+  return supervise(std::string(base_name(command.front())), policy, [&] { return become(command); });
 }
 
 }  // namespace
 
-void add_run(CLI::App& app, int& status) {
-  CLI::App* command = app.add_subcommand("run", "Run a program, and all its child processes, under the guard");
-  command->prefix_command()->footer("Usage: cudaguard run [OPTIONS] -- PROGRAM [ARGUMENT...]");
+std::string library_file() { return std::filesystem::path(private_file("../libcudaguard.so")).lexically_normal(); }
+
+Action add_run(CLI::App& app) {
+  app.prefix_command()->footer("Usage: cudaguard run [OPTIONS] -- PROGRAM [ARGUMENT...]");
   for (const OptionRow& row : option_rows()) {
     const std::string help = text("{} [{}; default: {}]", row.help, row.variable, row.default_value);
     CLI::Option* flag = row.value_name != nullptr
-                            ? command->add_option(row.flag, CLI::callback_t(), help)->type_name(row.value_name)
-                            : command->add_flag(row.flag, help);
+                            ? app.add_option(row.flag, CLI::callback_t(), help)->type_name(row.value_name)
+                            : app.add_flag(row.flag, help);
     flag->take_last();
   }
-  // The parser hands what follows "--" to the parent.
-  app.final_callback([&app, command, &status] {
-    if (!command->parsed()) return;
-    std::vector<std::string> words = command->remaining();
+  const auto policy = std::make_shared<FailurePolicy>();
+  policy->add_options(app);
+  return [&app, policy] {
+    std::vector<std::string> words = app.remaining();
     if (words.empty()) words.emplace_back("--");
-    for (std::string& word : app.remaining()) words.push_back(std::move(word));
-    status = run(*command, std::move(words));
-  });
+    // The parser hands what follows "--" to the parent.
+    for (std::string& word : app.get_parent()->remaining()) words.push_back(std::move(word));
+    return run(app, std::move(words), *policy);
+  };
 }
 
 }  // namespace cudaguard::cli

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "gpu/errors.h"
 #include "support/text.h"
 
 namespace cudaguard {
@@ -11,6 +12,28 @@ namespace {
 
 // Elsewhere, PTX x.y came with CUDA (x + 4).y.
 constexpr std::array<std::pair<int, int>, 4> kIrregularPtx{{{12060, 85}, {12070, 86}, {12080, 87}, {12090, 88}}};
+
+// Before CUDA 11: the first PTX version of each release.
+constexpr std::array<std::pair<int, int>, 13> kEarlyPtx{{{32, 5050},
+                                                         {40, 6000},
+                                                         {41, 6050},
+                                                         {42, 7000},
+                                                         {43, 7050},
+                                                         {50, 8000},
+                                                         {60, 9000},
+                                                         {61, 9010},
+                                                         {62, 9020},
+                                                         {63, 10000},
+                                                         {64, 10010},
+                                                         {65, 10020},
+                                                         {69, 11000}}};
+
+constexpr std::array<std::pair<int, int>, 29> kFirstDrivers{{
+    {7000, 346},  {7050, 352},  {8000, 367},  {9000, 384},  {9010, 390},  {9020, 396},  {10000, 410}, {10010, 418},
+    {10020, 440}, {11000, 450}, {11010, 455}, {11020, 460}, {11030, 465}, {11040, 470}, {11050, 495}, {11060, 510},
+    {11070, 515}, {11080, 520}, {12000, 525}, {12010, 530}, {12020, 535}, {12030, 545}, {12040, 550}, {12050, 555},
+    {12060, 560}, {12080, 570}, {12090, 575}, {13000, 580}, {13010, 590},
+}};
 
 struct Support {
   int architecture;
@@ -62,8 +85,23 @@ int newest_ptx_version(int cuda_version) {
 }
 
 int cuda_version_for_ptx(int ptx_version) {
+  const auto* early = std::ranges::lower_bound(kEarlyPtx, ptx_version, {}, &std::pair<int, int>::first);
+  if (early != kEarlyPtx.end()) return early->second;
   const int regular = (ptx_version / 10 + 4) * 1000 + ptx_version % 10 * 10;
   return newest_ptx_version(regular) == ptx_version ? regular : regular + 10;
+}
+
+std::string ptx_version_text(int ptx_version) { return text("{}.{}", ptx_version / 10, ptx_version % 10); }
+
+int first_driver_for(int cuda_version) {
+  const auto* found = std::ranges::lower_bound(kFirstDrivers, cuda_version, {}, &std::pair<int, int>::first);
+  return found != kFirstDrivers.end() ? found->second : 0;
+}
+
+std::string driver_text(int cuda_version) {
+  const int release = first_driver_for(cuda_version);
+  return release != 0 ? text("driver {} (CUDA {})", release, version_text(cuda_version))
+                      : text("a driver with CUDA {}", version_text(cuda_version));
 }
 
 ToolkitRange toolkits_for(int architecture) {

@@ -29,6 +29,11 @@ bool runs_on(const Code& code, int gpu_architecture);
 // Versions of CUDA are written as the driver writes them: 12080 is 12.8.
 int newest_ptx_version(int cuda_version);
 int cuda_version_for_ptx(int ptx_version);
+std::string ptx_version_text(int ptx_version);
+
+// The first Linux driver that has this version of CUDA: 580 for 13.0. Zero if it is not known.
+int first_driver_for(int cuda_version);
+std::string driver_text(int cuda_version);  // "driver 580 (CUDA 13.0)"
 
 struct ToolkitRange {
   int first = 0;

@@ -19,10 +19,12 @@ class DriverFunction<CUresult (*)(Arguments...)> {
  public:
   explicit DriverFunction(const char* symbol) : function_(reinterpret_cast<Pointer>(driver_symbol(symbol))) {}
 
-  // Whether the call succeeded. A function that this driver lacks fails.
-  bool operator()(Arguments... arguments) const {
-    return function_ != nullptr && function_(arguments...) == CUDA_SUCCESS;
+  [[nodiscard]] CUresult result(Arguments... arguments) const {
+    return function_ != nullptr ? function_(arguments...) : CUDA_ERROR_NOT_FOUND;
   }
+
+  // Whether the call succeeded. A function that this driver lacks fails.
+  bool operator()(Arguments... arguments) const { return result(arguments...) == CUDA_SUCCESS; }
 
  private:
   using Pointer = CUresult (*)(Arguments...);
@@ -30,6 +32,12 @@ class DriverFunction<CUresult (*)(Arguments...)> {
 };
 
 struct Driver {
+  DriverFunction<PFN_cuInit_v2000> start{"cuInit"};  // for the command only
+  DriverFunction<PFN_cuDevicePrimaryCtxRetain_v7000> retain_context{"cuDevicePrimaryCtxRetain"};
+  DriverFunction<PFN_cuDevicePrimaryCtxReset_v11000> reset_context{"cuDevicePrimaryCtxReset_v2"};
+  DriverFunction<PFN_cuMemAlloc_v3020> allocate{"cuMemAlloc_v2"};
+  DriverFunction<PFN_cuMemcpyDtoH_v3020> copy_to_host{"cuMemcpyDtoH_v2"};
+  DriverFunction<PFN_cuMemcpyHtoD_v3020> copy_to_device{"cuMemcpyHtoD_v2"};
   DriverFunction<PFN_cuDriverGetVersion_v2020> version{"cuDriverGetVersion"};
   DriverFunction<PFN_cuLogsRegisterCallback_v12090> register_log_callback{"cuLogsRegisterCallback"};
   DriverFunction<PFN_cuModuleGetLoadingMode_v11070> loading_mode{"cuModuleGetLoadingMode"};

@@ -25,10 +25,15 @@ constexpr std::initializer_list<ErrorName> kRuntimeNames{
 
 }  // namespace
 
-std::string error_text(int code, Layer layer) {
+std::string_view error_name(int code, Layer layer) {
   const auto& names = layer == Layer::driver ? kDriverNames : kRuntimeNames;
   const auto* found = std::ranges::find(names, code, &ErrorName::code);
-  return found != names.end() ? text("{} ({})", found->name, code) : text("error {}", code);
+  return found != names.end() ? found->name : "";
+}
+
+std::string error_text(int code, Layer layer) {
+  const std::string_view name = error_name(code, layer);
+  return name.empty() ? text("error {}", code) : text("{} ({})", name, code);
 }
 
 bool is_sticky(int code) {

@@ -7,6 +7,9 @@ namespace cudaguard {
 
 enum class Layer { driver, runtime };
 
+// Empty for a code that the layer does not have.
+std::string_view error_name(int code, Layer layer);
+
 // "cudaErrorInvalidValue (1)" or "CUDA_ERROR_INVALID_VALUE (1)".
 std::string error_text(int code, Layer layer);
 

@@ -1,6 +1,7 @@
 #include "gpu/fatbin.h"
 
 #include <elf.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstring>
@@ -16,13 +17,6 @@ constexpr uint32_t kWrapperMagic = 0x466243B1;
 constexpr uint32_t kFatbinMagic = 0xBA55ED50;
 constexpr size_t kMostEntries = 4096;
 
-struct Wrapper {
-  uint32_t magic;
-  uint32_t version;
-  uint64_t fatbin;
-  uint64_t linked_from;  // version 2: a null-ended array of the fatbins that were linked into it
-};
-
 struct FatbinHeader {
   uint32_t magic;
   uint16_t version;
@@ -35,12 +29,15 @@ struct EntryHeader {
   uint16_t unused1;
   uint32_t header_size;
   uint64_t payload_size;
-  uint64_t unused2;
+  uint32_t compressed_size;
+  uint32_t unused2;
   uint16_t minor;
   uint16_t major;
   uint32_t architecture;
   uint64_t unused3;
   uint64_t flags;
+  uint64_t unused4;
+  uint64_t uncompressed_size;
 };
 
 template <class T>
@@ -60,19 +57,31 @@ std::optional<Code> entry_code(const EntryHeader& entry) {
   return entry.kind == kPtx || entry.kind == kElf || entry.kind == kLto ? std::optional(code) : std::nullopt;
 }
 
-std::vector<Code> fatbin_contents(const ReadBytes& read, uint64_t position, const FatbinHeader& header) {
-  std::vector<Code> contents;
+FatbinEntry describe_entry(const EntryHeader& entry, const Code& code, uint64_t payload) {
+  constexpr uint64_t kOlderCompression = 0x1000, kLz4 = 0x2000, kZstd = 0x8000;
+  if ((entry.flags & (kLz4 | kZstd)) == 0) {
+    const Compression compression = (entry.flags & kOlderCompression) != 0 ? Compression::unknown : Compression::none;
+    return {code, payload, entry.payload_size, entry.payload_size, compression};
+  }
+  return {code, payload, std::min<uint64_t>(entry.compressed_size, entry.payload_size), entry.uncompressed_size,
+          (entry.flags & kZstd) != 0 ? Compression::zstd : Compression::lz4};
+}
+
+Fatbin read_fatbin(const ReadBytes& read, uint64_t position, const FatbinHeader& header) {
+  Fatbin fatbin{position};
   uint64_t left = header.entries_size;
   position += header.header_size;
   for (size_t count = 0; left >= sizeof(EntryHeader) && count < kMostEntries; count++) {
     const auto entry = read_as<EntryHeader>(read, position);
     if (!entry || entry->header_size < sizeof(EntryHeader) || entry->header_size > left) break;
     if (entry->payload_size > left - entry->header_size) break;
-    if (const auto code = entry_code(*entry)) contents.push_back(*code);
+    if (const auto code = entry_code(*entry))
+      fatbin.entries.push_back(describe_entry(*entry, *code, position + entry->header_size));
     position += entry->header_size + entry->payload_size;
     left -= entry->header_size + entry->payload_size;
   }
-  return contents;
+  fatbin.is_whole = left == 0;
+  return fatbin;
 }
 
 std::vector<Code> cubin_contents(const Elf64_Ehdr& header) {
@@ -85,7 +94,7 @@ std::vector<Code> cubin_contents(const Elf64_Ehdr& header) {
 
 // Its length is unknown, so the text is read in pieces that shrink near the end of what can be read.
 std::string leading_text(const ReadBytes& read, uint64_t position) {
-  constexpr size_t kLongest = 4096;
+  constexpr size_t kLongest = 16384;
   std::string all;
   std::array<char, 512> piece{};
   for (size_t size = piece.size(); size > 0 && all.size() < kLongest;) {
@@ -127,9 +136,21 @@ ReadBytes reader_of(std::string_view bytes) {
   };
 }
 
+ReadBytes reader_of(int descriptor) {
+  return [descriptor](uint64_t position, void* into, size_t size) {
+    return pread(descriptor, into, size, static_cast<off_t>(position)) == static_cast<ssize_t>(size);
+  };
+}
+
+std::vector<Code> Fatbin::contents() const {
+  std::vector<Code> all;
+  for (const FatbinEntry& entry : entries) all.push_back(entry.code);
+  return all;
+}
+
 std::vector<Code> image_contents(const ReadBytes& read, uint64_t position) {
   if (const auto header = read_as<FatbinHeader>(read, position); header && header->magic == kFatbinMagic) {
-    return fatbin_contents(read, position, *header);
+    return read_fatbin(read, position, *header).contents();
   }
   if (const auto elf = read_as<Elf64_Ehdr>(read, position); elf && std::memcmp(elf->e_ident, ELFMAG, SELFMAG) == 0) {
     return cubin_contents(*elf);
@@ -139,7 +160,7 @@ std::vector<Code> image_contents(const ReadBytes& read, uint64_t position) {
 
 std::vector<Code> loaded_image_contents(const void* image) {
   const ReadBytes read = peek_bytes;
-  const auto wrapper = read_as<Wrapper>(read, address_of(image));
+  const auto wrapper = read_as<FatbinWrapper>(read, address_of(image));
   if (!wrapper || wrapper->magic != kWrapperMagic) return image_contents(read, address_of(image));
   std::vector<Code> contents = image_contents(read, wrapper->fatbin);
   for (size_t index = 0; wrapper->version == 2 && index < kMostEntries; index++) {
@@ -153,21 +174,23 @@ std::vector<Code> loaded_image_contents(const void* image) {
   return contents;
 }
 
-std::vector<std::vector<Code>> section_contents(const ReadBytes& read, uint64_t begin, uint64_t end) {
+bool for_each_fatbin(const ReadBytes& read, uint64_t begin, uint64_t end,
+                     const std::function<void(const Fatbin&)>& visit) {
   constexpr uint64_t kAlignment = 8;
-  std::vector<std::vector<Code>> fatbins;
   for (uint64_t position = begin; position < end;) {
-    const auto header = read_as<FatbinHeader>(read, position);
-    if (!header || (header->magic != kFatbinMagic && header->magic != 0)) break;
-    if (header->magic == 0) {  // padding between two objects' parts of the section
+    const auto first_word = read_as<uint32_t>(read, position);
+    if (first_word == 0U) {  // padding between two objects' parts of the section
       position += kAlignment;
       continue;
     }
-    if (header->header_size < sizeof(FatbinHeader) || header->entries_size > end - position) break;
-    fatbins.push_back(fatbin_contents(read, position, *header));
+    const auto header = read_as<FatbinHeader>(read, position);
+    if (!header || header->magic != kFatbinMagic || header->header_size < sizeof(FatbinHeader)) return false;
+    if (header->header_size > end - position || header->entries_size > end - position - header->header_size)
+      return false;
+    visit(read_fatbin(read, position, *header));
     position += (header->header_size + header->entries_size + kAlignment - 1) / kAlignment * kAlignment;
   }
-  return fatbins;
+  return begin <= end;
 }
 
 }  // namespace cudaguard

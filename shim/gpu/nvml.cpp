@@ -6,8 +6,8 @@
 #include <array>
 #include <map>
 
-#include "support/files.h"
 #include "support/lifetime.h"
+#include "support/processes.h"
 
 namespace cudaguard {
 namespace {
@@ -121,7 +121,7 @@ std::vector<MemoryHolder> memory_holders(const Device& device) {
   }
   std::vector<MemoryHolder> holders;
   for (const auto& [pid, bytes] : bytes_by_pid) {
-    holders.push_back({pid, std::string(trim(read_file(text("/proc/{}/comm", pid), 64))), bytes});
+    holders.push_back({pid, name_of_process(static_cast<pid_t>(pid)), bytes});
   }
   std::ranges::sort(holders, std::greater(), &MemoryHolder::bytes);
   return holders;

@@ -3,17 +3,9 @@
 #include <algorithm>
 #include <atomic>
 
-#include "gpu/driver.h"
+#include "gpu/embedded_code.h"
 
-asm(R"(
-.pushsection .rodata.zone_kernels, "a"
-.balign 16
-cudaguard_zones_fatbin: .incbin "zones.fatbin"
-cudaguard_zones_ptx: .incbin "zones.ptx"
-.byte 0
-.popsection
-)");
-extern "C" [[gnu::visibility("hidden")]] const char cudaguard_zones_fatbin[], cudaguard_zones_ptx[];
+EMBED_KERNELS(zones)
 
 namespace cudaguard {
 
@@ -21,14 +13,13 @@ std::shared_ptr<ZoneKernels> ZoneKernels::load() {
   const RelaxedCapture relaxed;
   auto kernels = std::make_shared<ZoneKernels>();
   CUmodule module = nullptr;
-  const bool loaded =
-      (driver().load_module(&module, cudaguard_zones_fatbin) || driver().load_module(&module, cudaguard_zones_ptx)) &&
-      driver().module_function(&kernels->fill_, module, "cudaguard_fill") &&
-      driver().module_function(&kernels->check_, module, "cudaguard_check") &&
-      driver().module_function(&kernels->find_unwritten_, module, "cudaguard_find_unwritten") &&
-      driver().create_stream(&kernels->own_stream_, CU_STREAM_NON_BLOCKING) &&
-      driver().create_stream(&kernels->trailing_stream_, CU_STREAM_NON_BLOCKING) &&
-      driver().create_event(&kernels->trailed_, CU_EVENT_DISABLE_TIMING);
+  const bool loaded = load_embedded_zones(&module) &&
+                      driver().module_function(&kernels->fill_, module, "cudaguard_fill") &&
+                      driver().module_function(&kernels->check_, module, "cudaguard_check") &&
+                      driver().module_function(&kernels->find_unwritten_, module, "cudaguard_find_unwritten") &&
+                      driver().create_stream(&kernels->own_stream_, CU_STREAM_NON_BLOCKING) &&
+                      driver().create_stream(&kernels->trailing_stream_, CU_STREAM_NON_BLOCKING) &&
+                      driver().create_event(&kernels->trailed_, CU_EVENT_DISABLE_TIMING);
   if (loaded) kernels->log_ = PinnedMemory::create(sizeof(DamageLog));
   return kernels->log_ ? kernels : nullptr;
 }

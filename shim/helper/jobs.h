@@ -22,6 +22,12 @@ void find_symbols(const Fields& request);
 // file, section name -> address, size
 void find_section(const Fields& request);
 
+// file, symbol -> address
+void find_variable(const Fields& request);
+
+// CTest's process id, that of the process it started -> the name of each test that this could be
+void find_ctest_test(const Fields& request);
+
 // core file -> (name, value)...
 void read_gpu_core(const Fields& request);
 

@@ -32,6 +32,20 @@ void find_section(const Fields& request) {
   }
 }
 
+void find_variable(const Fields& request) {
+  const ElfHandle elf = open_elf(request.at(0));
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf.get(), section)) != nullptr;) {
+    GElf_Shdr header{};
+    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_SYMTAB) continue;
+    GElf_Sym symbol{};
+    for (int index = 0; gelf_getsym(elf_getdata(section, nullptr), index, &symbol) != nullptr; index++) {
+      const char* name = elf_strptr(elf.get(), header.sh_link, symbol.st_name);
+      if (name != nullptr && std::string_view(name).starts_with(request.at(1)))
+        return send({std::to_string(symbol.st_value)});
+    }
+  }
+}
+
 namespace {
 
 // The host is held up meanwhile. Its blocked and ignored signals came along through exec.
@@ -47,7 +61,7 @@ void limit_time() {
 }  // namespace
 }  // namespace cudaguard::helper
 
-int main(int count, char** arguments) {
+int main(int count, char** arguments) try {
   using namespace cudaguard::helper;
   limit_time();
   elf_version(EV_CURRENT);
@@ -56,5 +70,9 @@ int main(int count, char** arguments) {
   const std::string job = count == 2 ? arguments[1] : "";
   if (job == "symbols") find_symbols(request);
   if (job == "section") find_section(request);
+  if (job == "variable") find_variable(request);
+  if (job == "ctest") find_ctest_test(request);
   if (job == "gpu-core") read_gpu_core(request);
+} catch (const std::exception&) {  // the reply stops short, and no core file is left in the host's folder
+  return 1;
 }

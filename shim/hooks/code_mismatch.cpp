@@ -37,14 +37,14 @@ void read_file_contents(const LoadedObject& object, CodeMismatch& mismatch) {
   const auto runs = [&](const Code& code) {
     return runs_on(code, mismatch.device.architecture) && code.ptx_version <= newest_ptx;
   };
-  for (const std::vector<Code>& fatbin :
-       section_contents(peek_bytes, begin, begin + whole_number(section[1]).value_or(0))) {
-    if (std::ranges::any_of(fatbin, runs)) {
+  for_each_fatbin(peek_bytes, begin, begin + whole_number(section[1]).value_or(0), [&](const Fatbin& fatbin) {
+    const std::vector<Code> contents = fatbin.contents();
+    if (std::ranges::any_of(contents, runs)) {
       mismatch.rest_of_file_runs = true;
     } else {
-      mismatch.contents.insert(mismatch.contents.end(), fatbin.begin(), fatbin.end());
+      mismatch.contents.insert(mismatch.contents.end(), contents.begin(), contents.end());
     }
-  }
+  });
 }
 
 }  // namespace

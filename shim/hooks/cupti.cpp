@@ -126,8 +126,8 @@ void start_cupti_for_run(bool runtime_is_silent) {
   if (options().cupti != CuptiUse::on) {
     if (runtime_is_silent) subscribe_if_harmless();
   } else if (!tried && !subscribe(true)) {
-    Sink().write(text(
-        "cudaguard: warning: CUDAGUARD_CUPTI is on, but {}; going on without it\n",
+    warn(text(
+        "CUDAGUARD_CUPTI is on, but {}; going on without it",
         library == nullptr ? "libcupti.so is not on the library path or under CUDA_HOME" : "another tool has CUPTI"));
   }
 }

@@ -40,7 +40,7 @@ bool forward_padded(Call& call, size_t& amount, size_t extra) {
   if (amount == 0 || amount > SIZE_MAX / 2 || context == nullptr) return false;
   if (!zone_kernels(context)) {
     if (static std::atomic<bool> warned{false}; !warned.exchange(true)) {
-      Sink().write("cudaguard: warning: deep mode's kernels did not load on this GPU; going on without red zones\n");
+      warn("deep mode's kernels did not load on this GPU; going on without red zones");
     }
     return false;
   }

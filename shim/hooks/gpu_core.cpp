@@ -35,7 +35,7 @@ void report_core_dump() {
   fault.device = known_device(fault.streams.empty() ? 0 : fault.streams.front().device);
   if (fault.device != nullptr) fault.health = query_health(*fault.device);
   Finding finding = explain_fault(fault);
-  if (fault.device != nullptr) finding.device = device_text(*fault.device);
+  if (fault.device != nullptr) finding.on(*fault.device);
   report(finding.note("the driver now aborts the program, as it does after each core dump (--gpu-core)"));
 }
 

@@ -34,7 +34,7 @@ void on_load_image(Call& call, const void* result, const void* image);
 void on_load_file(Call& call, const void* result, const char* path);
 void on_unload(Call& call, const void* module);
 void on_get_kernel(Call& call, const void* result, const void* module, const char* symbol, bool from_library);
-void on_get_module(Call& call, CUlibrary library);
+void on_get_module(Call& call, const CUmodule* module, CUlibrary library);
 void on_get_variable(Call& call, const size_t* size, const void* module, const char* symbol);
 void on_kernel_function(Call& call, CUfunction* function, CUkernel kernel);
 void on_kernel_use(Call& call, const void* host_function);

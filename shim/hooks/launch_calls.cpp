@@ -6,6 +6,7 @@
 #include "hooks/deep_memory.h"
 #include "hooks/handlers.h"
 #include "hooks/recording.h"
+#include "hooks/target_checks.h"
 #include "hooks/verdict.h"
 #include "rules/capture.h"
 #include "rules/launch.h"
@@ -90,13 +91,16 @@ std::string list_text(const std::vector<T>& numbers) {
 }  // namespace
 
 void explain_launch(Call& call, const Launch& launch, bool is_graph_node) {
-  if (call.forward()) return;
+  if (call.forward()) {
+    if (!options().targets.empty()) check_launch_on_targets(launch.function, launch.shape);
+    return;
+  }
   call.describe(shape_text(launch.shape));
   if (!call.refused()) return;
   if (call.code() == CUDA_ERROR_INVALID_HANDLE) {
     if (const auto stream = find_handle(launch.stream)) call.explain(check_context(*stream, current_context()));
   } else if (auto event = launch_event(launch.function, launch.shape)) {
-    event->is_graph_node = is_graph_node;
+    if (is_graph_node) event->kind = LaunchKind::graph_node;
     call.explain(check_launch(*event));
   }
 }

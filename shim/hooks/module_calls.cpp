@@ -7,6 +7,8 @@
 #include "hooks/code_mismatch.h"
 #include "hooks/cupti.h"
 #include "hooks/handlers.h"
+#include "hooks/target_checks.h"
+#include "options/options.h"
 #include "stack/origin.h"
 #include "support/lifetime.h"
 
@@ -25,10 +27,7 @@ bool code_is_refused(Call& call) { return call.refused() && is_code_mismatch(cal
 
 std::vector<Code> file_contents(const char* path) {
   const int file = open(path, O_RDONLY | O_CLOEXEC);
-  const auto read = [&](uint64_t position, void* into, size_t size) {
-    return pread(file, into, size, static_cast<off_t>(position)) == static_cast<ssize_t>(size);
-  };
-  std::vector<Code> contents = image_contents(read, 0);
+  std::vector<Code> contents = image_contents(reader_of(file), 0);
   close(file);
   return contents;
 }
@@ -58,14 +57,19 @@ void on_unload(Call& call, const void* module) {
 
 void on_get_kernel(Call& call, const void* result, const void* module, const char* symbol, bool from_library) {
   if (symbol == nullptr) return;
-  if (call.forward()) return record_lookup({*static_cast<const CUfunction*>(result), from_library}, module, symbol);
+  if (call.forward()) {
+    record_lookup({*static_cast<const CUfunction*>(result), from_library}, module, symbol);
+    if (!options().targets.empty()) check_module_on_targets(module, symbol);
+    return;
+  }
   call.describe(text("\"{}\"", shortened(symbol, 120)));
   if (!code_is_refused(call)) return;
   call.explain(explain_mismatch({call.code(), symbol, find_module(module)}));
   if (call.outer() == nullptr && call_path(capture_stack()).api == "cudaGetKernel") note_prelude_reported();
 }
 
-void on_get_module(Call& call, CUlibrary library) {
+void on_get_module(Call& call, const CUmodule* module, CUlibrary library) {
+  if (const auto whole = call.forward() ? find_module(library) : std::nullopt) record_module(*module, *whole);
   if (!code_is_refused(call)) return;
   // With eager loading a runtime loads every module, and minds a failure only when one of its kernels is launched.
   if (CUmoduleLoadingMode mode{};

@@ -12,22 +12,18 @@
 #include "report/reporter.h"
 #include "rules/deep.h"
 #include "state/startup.h"
-#include "support/files.h"
 #include "support/lifetime.h"
 #include "support/loaded_objects.h"
+#include "support/processes.h"
 
 namespace cudaguard {
 namespace {
 
 constexpr const char* kInjection = "CUDA_INJECTION64_PATH";
 
-bool is_selected() {
-  constexpr size_t kLongestCommandLine = 128 << 10;
-  if (options().only.empty()) return true;
-  const std::string command_line = read_file("/proc/self/cmdline", kLongestCommandLine);
-  const std::vector<std::string_view> words = split(command_line, {"\0", 1});
-  return selects(options().only, {words.begin(), words.end()});
-}
+std::atomic<pid_t> used_cuda_in{0};
+
+bool is_selected() { return options().only.empty() || selects(options().only, process_list(getpid(), "cmdline")); }
 
 // With a tool injected, the driver writes no core dump.
 void arrange_injection() {
@@ -46,7 +42,7 @@ void at_exit(int status, void* /*data*/) {
     if (const auto leaks =
             options().leaks ? check_leaks(usage_by_site([](const Allocation&) { return true; })) : std::nullopt)
       report(*leaks);
-    report_summary();
+    report_summary(used_cuda_in == getpid());
   });
 }
 
@@ -78,7 +74,7 @@ bool guard_is_on() {
 }
 
 void note_cuda_use() {
-  if (static std::atomic<bool> noted{false}; !noted.exchange(true)) report_bad_settings();
+  if (pid_t none = 0; used_cuda_in.compare_exchange_strong(none, getpid())) report_bad_settings();
 }
 
 void set_environment(const char* variable, const char* value, bool replace) {

@@ -9,7 +9,7 @@
 #include "hooks/gpu_core.h"
 #include "hooks/held.h"
 #include "hooks/last_error_calls.h"
-#include "report/render.h"
+#include "report/record.h"
 #include "report/reporter.h"
 #include "rules/call.h"
 #include "rules/capture.h"
@@ -47,9 +47,11 @@ Finding explain_sticky_error(const Failure& failure) {
   if (fault.streams.empty()) fault.streams = stream_histories(-1);
   fault.device = known_device(fault.streams.empty() ? device : fault.streams.front().device);
   if (fault.device != nullptr) fault.health = query_health(*fault.device);
-  if (const auto warning = latest_finding({Rule::capture_freed_memory, Rule::deep_bad_argument}))
-    fault.warned_of = warning->at;
-  return explain_fault(fault);
+  const auto warning = latest_finding({Rule::capture_freed_memory, Rule::deep_bad_argument});
+  if (warning) fault.warned_of = warning->at;
+  Finding finding = explain_fault(fault);
+  if (warning) finding.follows = warning->rule;
+  return finding;
 }
 
 Finding explain_startup_error(const Failure& failure) {
@@ -100,8 +102,10 @@ void place(Finding& finding, const Stack* stack, bool may_query) {
   if (finding.at == nullptr) finding.at = stack;
   const bool about_one_device =
       !starts_with_any(info(finding.rule).id, "device/|lost/") && info(finding.rule).severity != Severity::note;
-  const Device* device = about_one_device && finding.device.empty() ? known_device(device_in_use(may_query)) : nullptr;
-  if (device != nullptr) finding.device = device_text(*device);
+  const Device* device = finding.device.empty() ? known_device(device_in_use(may_query)) : nullptr;
+  if (device == nullptr) return;
+  finding.gpu_uuid = device->uuid;
+  if (about_one_device) finding.on(*device);
 }
 
 // Only reads of the last error that can be seen get a follow-up, so a launch's report may have to warn of them.
@@ -155,6 +159,7 @@ void conclude(Failure failure, Call* outer) {
   if (finding.call.empty() && !contains(failure.name, " ")) {
     finding.call = text("{}({}) -> {}", failure.name, failure.arguments, error_text(failure.code, failure.layer));
   }
+  finding.value("code", int64_t{failure.code});
   place(finding, failure.stack, failure.may_query);
   // Any failure inside a capture may break it, and the end of the capture then points back here.
   if (const auto capture = any_capture() ? nearest_capture() : std::nullopt; capture && capture->thread == gettid()) {

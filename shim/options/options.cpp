@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 
+#include "gpu/models.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -26,21 +27,16 @@ bool parse_switch(bool& on, std::string_view value) {
          choose(on, value, {"no", "yes"});
 }
 
-bool parse_seconds(double& seconds, std::string_view value) {
-  constexpr double kLongest = 1e6;
-  if (value.ends_with('s')) value = trim(value.substr(0, value.size() - 1));
-  double parsed = 0;
-  const auto [end, error] = std::from_chars(value.begin(), value.end(), parsed);
-  const bool valid = error == std::errc() && end == value.end() && parsed >= 0 && parsed <= kLongest;
-  if (valid) seconds = parsed;
-  return valid;
-}
-
 bool parse_cupti(CuptiUse& use, std::string_view value) {
   bool on = false;
   if (!parse_switch(on, value)) return choose(use, value, {"auto"});
   use = on ? CuptiUse::on : CuptiUse::off;
   return true;
+}
+
+bool parse_targets(std::vector<int>& targets, std::string_view value) {
+  targets = parse_gpus(value).architectures;
+  return !targets.empty();
 }
 
 bool store(std::string& into, std::string_view value) {
@@ -66,6 +62,17 @@ constexpr std::array kRows{
     OptionRow{"CUDAGUARD_LOG", "--log", "FILE", "a path", "standard error",
               "append reports to this file; %p, %h and %q{VAR} expand",
               [](Options& into, std::string_view value) { return store_path(into.log, value); }},
+    OptionRow{"CUDAGUARD_JSON", "--json", "FILE", "a path", "none",
+              "append each finding to this file as a line of JSON; expands as --log does",
+              [](Options& into, std::string_view value) { return store_path(into.json, value); }},
+    OptionRow{"CUDAGUARD_SUPPRESSIONS", "--suppressions", "FILE", "a path", "none",
+              "ignore the findings that this file describes",
+              [](Options& into, std::string_view value) {
+                return store(into.suppressions, absolute_path(std::string(value)));
+              }},
+    OptionRow{"CUDAGUARD_TARGET", "--target", "GPUS", kGpuListForms, "none",
+              "also warn of launches and code that would fail on these GPUs, such as sm_75,H100",
+              [](Options& into, std::string_view value) { return parse_targets(into.targets, value); }},
     OptionRow{"CUDAGUARD_ON_ERROR", "--on-error", "ACTION", "continue, abort or trap", "continue",
               "after an error's report: continue, abort, or trap for a debugger",
               [](Options& into, std::string_view value) {
@@ -100,6 +107,17 @@ void check_spelling(std::string_view variable, Settings& settings) {
 }
 
 }  // namespace
+
+bool parse_seconds(double& seconds, std::string_view value) {
+  constexpr double kLongest = 1e6;
+  value = trim(value);
+  if (value.ends_with('s') || value.ends_with('S')) value = trim(value.substr(0, value.size() - 1));
+  double parsed = 0;
+  const auto [end, error] = std::from_chars(value.begin(), value.end(), parsed);
+  const bool valid = error == std::errc() && end == value.end() && parsed >= 0 && parsed <= kLongest;
+  if (valid) seconds = parsed;
+  return valid;
+}
 
 bool OptionRow::apply(Options& options, std::string_view value) const {
   return trim(value).empty() || parse(options, trim(value));

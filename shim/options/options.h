@@ -24,6 +24,9 @@ struct Options {
   RedZones red_zones = RedZones::both;
   bool no_pool = false;
   bool leaks = false;
+  std::vector<int> targets;
+  std::string json;
+  std::string suppressions;
 };
 
 struct OptionRow {
@@ -40,6 +43,9 @@ struct OptionRow {
 };
 
 std::span<const OptionRow> option_rows();
+
+// "30" or "30s", from 0 to a million.
+bool parse_seconds(double& seconds, std::string_view value);
 
 struct Complaint {
   std::string variable;

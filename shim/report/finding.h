@@ -1,50 +1,77 @@
 #pragma once
 
+#include <chrono>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "gpu/device.h"
 #include "report/catalogue.h"
 #include "stack/stack.h"
 #include "support/text.h"
 
 namespace cudaguard {
 
+// The numbers and names behind a headline, for JSON. docs/json.md lists them.
+using Value = std::variant<int64_t, uint64_t, double, std::string, Dimensions>;
+using NamedValues = std::vector<std::pair<std::string, Value>>;
+
 struct Finding {
   struct Detail {
     std::string label;  // empty to go on from the detail before
     std::string text;
     const Stack* stack = nullptr;
+    uint64_t bytes = 0;  // that an allocation site holds
   };
 
   Rule rule;
   std::string headline;
   std::string call;
   std::string device;
+  std::string gpu_uuid;
+  std::string kernel;
+  NamedValues values;
+  std::optional<Rule> follows;  // an earlier finding of this process that may have caused it
+  std::chrono::system_clock::time_point time = std::chrono::system_clock::now();
   const Stack* at = nullptr;
   std::string at_label = "at";
   std::vector<Detail> details;
   std::vector<std::string> helps;
 
-  // Findings with the same cause are reported once. If it is empty, the rule and the stack stand for it.
+  // Findings with the same cause are reported once. If it is empty, the rule, the variant and the stack stand for it.
   std::string cause;
+  std::string variant;
 
-  template <class... Values>
-  Finding(Rule which, fmt::format_string<const Values&...> pattern, const Values&... values)
-      : rule(which), headline(text<Values...>(pattern, values...)) {}
+  template <class... Parts>
+  Finding(Rule which, fmt::format_string<const Parts&...> pattern, const Parts&... parts)
+      : rule(which), headline(text<Parts...>(pattern, parts...)) {}
 
-  template <class... Values>
-  Finding& note(fmt::format_string<const Values&...> pattern, const Values&... values) {
-    return detail("note", text<Values...>(pattern, values...));
+  template <class... Parts>
+  Finding& note(fmt::format_string<const Parts&...> pattern, const Parts&... parts) {
+    return detail("note", text<Parts...>(pattern, parts...));
   }
 
-  template <class... Values>
-  Finding& help(fmt::format_string<const Values&...> pattern, const Values&... values) {
-    helps.push_back(text<Values...>(pattern, values...));
+  template <class... Parts>
+  Finding& help(fmt::format_string<const Parts&...> pattern, const Parts&... parts) {
+    helps.push_back(text<Parts...>(pattern, parts...));
     return *this;
   }
 
   Finding& detail(std::string label, std::string words, const Stack* stack = nullptr) {
     details.push_back({std::move(label), std::move(words), stack});
+    return *this;
+  }
+
+  Finding& value(std::string name, Value held) {
+    values.emplace_back(std::move(name), std::move(held));
+    return *this;
+  }
+
+  Finding& over_limit(uint64_t asked, uint64_t limit) { return value("asked", asked).value("limit", limit); }
+
+  Finding& on(const Device& gpu) {
+    device = device_text(gpu);
+    gpu_uuid = gpu.uuid;
     return *this;
   }
 

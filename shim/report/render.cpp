@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "report/stack_text.h"
-#include "stack/origin.h"
 
 namespace cudaguard {
 namespace {
@@ -16,23 +15,23 @@ class Page {
  public:
   explicit Page(bool colour) : colour_(colour) {}
 
-  void headline(const Finding& finding) {
-    const RuleInfo& rule = info(finding.rule);
-    const char* colour = rule.severity == Severity::error ? kRed : kYellow;
-    const std::string tag = text("{}[{}]", severity_name(rule.severity), rule.id);
-    text_ += text("cudaguard: {}: {}\n", styled(colour, tag), styled(kBold, printable(finding.headline)));
+  void headline(const Record& record) {
+    const char* colour = record.severity == Severity::error ? kRed : kYellow;
+    const std::string tag = text("{}[{}]", severity_name(record.severity), printable(record.rule));
+    text_ += text("cudaguard: {}: {}\n", styled(colour, tag), styled(kBold, printable(record.headline)));
   }
 
   void line(std::string_view label, std::string_view words) {
     if (!words.empty()) row(label, printable(words));
   }
 
-  void stack(std::string_view label, const Stack* stack, size_t most_frames) {
-    const std::vector<StackLine> lines = stack_lines(call_path(stack).frames, most_frames);
-    if (!lines.empty() && label.size() >= kLabelWidth) text_ += text("  {}\n", styled(kCyan, std::exchange(label, "")));
+  void stack(std::string_view label, const Record::Trace& trace, size_t most_frames) {
+    const std::vector<StackLine> lines = stack_lines(trace.frames, most_frames);
+    if (!lines.empty() && label.size() >= kLabelWidth)
+      text_ += text("  {}\n", styled(kCyan, printable(std::exchange(label, ""))));
     for (const StackLine& frame : lines)
       row(std::exchange(label, ""), styled(frame.is_users ? kBold : kDim, frame.text));
-    if (!lines.empty() && stack->python_of_backward_caller) {
+    if (!lines.empty() && trace.through_autograd) {
       row("", styled(kDim, "(on an autograd thread; the outer Python frames show where backward was called)"));
     }
   }
@@ -53,7 +52,7 @@ class Page {
 
   void row(std::string_view label, std::string_view words) {
     const std::string padding(kLabelWidth - std::min(label.size(), kLabelWidth - 1), ' ');
-    text_ += text("  {}{}{}\n", styled(label == "help" ? kGreen : kCyan, label), padding, words);
+    text_ += text("  {}{}{}\n", styled(label == "help" ? kGreen : kCyan, printable(label)), padding, words);
   }
 
   bool colour_;
@@ -62,23 +61,21 @@ class Page {
 
 }  // namespace
 
-void prepare_symbols(const Finding& finding) {
-  std::vector<const Stack*> stacks{finding.at};
-  for (const Finding::Detail& detail : finding.details) stacks.push_back(detail.stack);
-  prepare_symbols(stacks);
-}
-
-std::string render(const Finding& finding, bool colour) {
+std::string render(const Record& record, bool colour, const std::vector<Record::Detail>& first_rows) {
   Page page(colour);
-  page.headline(finding);
-  page.line("call", finding.call);
-  page.line("device", finding.device);
-  page.stack(finding.at_label, finding.at, kFramesAtFault);
-  for (const Finding::Detail& detail : finding.details) {
+  page.headline(record);
+  for (const Record::Detail& row : first_rows) page.line(row.label, row.text);
+  page.line("test", record.ctest.empty() || record.ctest == record.test
+                        ? record.test
+                        : text("{}, in CTest's {}", record.test, record.ctest));
+  page.line("call", record.call);
+  page.line("device", record.device);
+  page.stack(record.at_label, record.at, kFramesAtFault);
+  for (const Record::Detail& detail : record.details) {
     page.line(detail.label, detail.text);
     page.stack(detail.text.empty() ? detail.label : "", detail.stack, kFramesInHistory);
   }
-  for (const std::string& help : finding.helps) page.line("help", help);
+  for (const std::string& help : record.helps) page.line("help", help);
   return page.take();
 }
 

@@ -2,13 +2,11 @@
 
 #include <string>
 
-#include "report/finding.h"
+#include "report/record.h"
 
 namespace cudaguard {
 
-// Looks up the symbols of all its stacks at once.
-void prepare_symbols(const Finding& finding);
-
-std::string render(const Finding& finding, bool colour);
+// `first_rows` go right under the headline.
+std::string render(const Record& record, bool colour, const std::vector<Record::Detail>& first_rows = {});
 
 }  // namespace cudaguard

@@ -7,30 +7,35 @@
 #include <csignal>
 #include <cstdlib>
 #include <map>
-#include <set>
 
 #include "options/options.h"
+#include "report/record_json.h"
 #include "report/render.h"
 #include "report/sink.h"
 #include "report/stack_text.h"
+#include "report/summary.h"
+#include "report/suppressions.h"
+#include "report/test_name.h"
 #include "stack/origin.h"
 #include "support/lifetime.h"
 
 namespace cudaguard {
 namespace {
 
-constexpr size_t kMostReports = 100;
+constexpr size_t kMostPrinted = 100;
+constexpr size_t kMostKept = 2000;
 
 struct Reported {
   Finding finding;
-  uint64_t repeats = 0;
-  std::set<std::string> repeated_in;
+  Tally tally;
+  uint64_t sent = 0;  // the part of the count that `cudaguard run` has already
 };
 
 struct Ledger {
   std::vector<Reported> reported;
   std::map<std::string, size_t> by_cause;
-  uint64_t unprinted = 0;
+  size_t printed = 0;
+  bool latest_was_suppressed = false;
 };
 
 struct Sites {
@@ -49,39 +54,76 @@ std::string site_of(const Finding& finding) {
 }
 
 std::string cause_of(const Finding& finding) {
-  return !finding.cause.empty() ? finding.cause : text("{} {}", info(finding.rule).id, site_of(finding));
+  return !finding.cause.empty() ? finding.cause
+                                : text("{} {} {}", info(finding.rule).id, finding.variant, site_of(finding));
 }
 
 bool is_fault(Rule rule) { return info(rule).id.starts_with("fault/") && info(rule).severity == Severity::error; }
 
+Record record_in_test(const Finding& finding, const std::string& test) {
+  Record record = record_of(finding);
+  record.ctest = current_ctest();
+  record.test = test.empty() ? record.ctest : test;
+  return record;
+}
+
+// At once, so that a process that is killed loses nothing.
+void publish_data(Reported& entry, const Record& record) {
+  Tally& tally = entry.tally;
+  Tally once{tally.rule, tally.severity, tally.place, tally.suppressed_by, 1, 0, {}, {}, tally.ranks};
+  if (!record.test.empty()) once.tests = {record.test};
+  if (!record.test.empty()) tally.tests.insert(record.test);
+  entry.sent++;
+  send_to_run(once);
+  if (tally.suppressed_by.empty() && !options().json.empty()) write_json(json_line(record));
+}
+
+void print(Ledger& ledger, const Record& record, bool whatever_the_count) {
+  const Sink sink;
+  if (ledger.printed < kMostPrinted || whatever_the_count) sink.write(render(record, sink.wants_colour()));
+  if (++ledger.printed == kMostPrinted)
+    sink.write(text("cudaguard: {} reports so far; more are only counted\n", kMostPrinted));
+}
+
+// Each test that meets a cause gets a finding of its own, so that all of them can be failed.
+void count_repeat(Reported& entry, const Finding& finding, const std::string& test, std::string_view caller) {
+  Tally& tally = entry.tally;
+  if (is_fault(entry.finding.rule)) {
+    tally.consequences++;
+    if (!caller.empty()) tally.libraries.emplace(caller);
+    return;
+  }
+  tally.count++;
+  if (!test.empty() && !tally.tests.contains(test)) publish_data(entry, record_in_test(finding, test));
+}
+
 // The lock is held while printing, so that a thread with a repeat cannot abort the program before the report is out.
 bool print_if_new(const Finding& finding, std::string_view caller) {
   const std::string cause = cause_of(finding);
+  const std::string test = current_test();
   const Locked<Ledger> ledger;
+  const Severity severity = info(finding.rule).severity;
+  if (severity == Severity::note && ledger->latest_was_suppressed) return false;
   if (const auto known = ledger->by_cause.find(cause); known != ledger->by_cause.end()) {
-    ledger->reported[known->second].repeats++;
-    if (!caller.empty()) ledger->reported[known->second].repeated_in.emplace(caller);
+    Reported& entry = ledger->reported[known->second];
+    ledger->latest_was_suppressed = !entry.tally.suppressed_by.empty();
+    count_repeat(entry, finding, test, caller);
     return false;
   }
-  if (ledger->reported.size() >= kMostReports && !is_fault(finding.rule)) {
-    if (ledger->unprinted++ == 0)
-      Sink().write(text("cudaguard: {} reports so far; more are only counted\n", kMostReports));
-    return false;
+  const Record record = record_in_test(finding, test);
+  const Suppression* suppression = suppressions().match(record);
+  Reported entry{finding,
+                 {record.rule, severity, place_text(telling_stack(record)),
+                  suppression != nullptr ? suppression->written : "", 1}};
+  if (record.reporter.rank) entry.tally.ranks = {*record.reporter.rank};
+  publish_data(entry, record);
+  if (suppression == nullptr) print(*ledger, record, is_fault(finding.rule));
+  ledger->latest_was_suppressed = suppression != nullptr;
+  if (ledger->reported.size() < kMostKept || is_fault(finding.rule)) {
+    ledger->by_cause.emplace(cause, ledger->reported.size());
+    ledger->reported.push_back(std::move(entry));
   }
-  ledger->by_cause.emplace(cause, ledger->reported.size());
-  ledger->reported.push_back({finding, 0, {}});
-  prepare_symbols(finding);
-  const Sink sink;
-  sink.write(render(finding, sink.wants_colour()));
-  return true;
-}
-
-std::string repeats_text(const Reported& entry) {
-  if (entry.repeats == 0) return "";
-  if (!is_fault(entry.finding.rule)) return text(", {} times", entry.repeats + 1);
-  const std::vector<std::string> libraries(entry.repeated_in.begin(), entry.repeated_in.end());
-  const std::string where = libraries.empty() ? "" : text(" (in {} too)", join(libraries, ", "));
-  return text(", and {} failed as a consequence{}", counted(entry.repeats, "later call"), where);
+  return suppression == nullptr;
 }
 
 }  // namespace
@@ -99,33 +141,31 @@ bool was_reported(const std::string& cause) { return Locked<Ledger>()->by_cause.
 std::optional<Finding> latest_finding(std::initializer_list<Rule> rules) {
   const Locked<Ledger> ledger;
   for (auto entry = ledger->reported.rbegin(); entry != ledger->reported.rend(); ++entry) {
-    if (std::ranges::find(rules, entry->finding.rule) != rules.end()) return entry->finding;
+    if (entry->tally.suppressed_by.empty() && std::ranges::count(rules, entry->finding.rule) != 0)
+      return entry->finding;
   }
   return std::nullopt;
 }
 
 void report_bad_settings() {
-  for (const Complaint& complaint : settings().complaints) {
-    Sink().write(text("cudaguard: warning: {}\n", printable(complaint.message)));
-  }
+  for (const Complaint& complaint : settings().complaints) warn(complaint.message);
+  if (run_sums_up()) return;
+  for (const std::string& complaint : suppressions().complaints) warn(complaint);
 }
 
-void report_summary() {
+void report_summary(bool used_cuda) {
   const Locked<Ledger> ledger;
-  if (ledger->reported.empty()) return;
-  std::map<Severity, uint64_t> counts;
-  std::string lines;
+  std::vector<Tally> tallies;
   for (const Reported& entry : ledger->reported) {
-    const RuleInfo& rule = info(entry.finding.rule);
-    counts[rule.severity]++;
-    if (rule.severity == Severity::note) continue;
-    const std::string place = place_text(entry.finding.at);
-    lines += text("  {}{}{}{}\n", rule.id, place.empty() ? "" : " at ", place, repeats_text(entry));
+    Tally& tally = tallies.emplace_back(entry.tally);
+    if (run_sums_up()) tally.count -= entry.sent;
+    if (tally.count + tally.consequences != 0) send_to_run(tally);
+    tally.ranks.clear();
   }
-  if (ledger->unprinted != 0) lines += text("  {} not printed\n", counted(ledger->unprinted, "more finding"));
-  Sink().write(text("cudaguard: summary for {} (pid {}): {}, {}\n{}", printable(program_invocation_short_name),
-                    getpid(), counted(counts[Severity::error], "error"), counted(counts[Severity::warning], "warning"),
-                    lines));
+  if (run_sums_up() || (tallies.empty() && !used_cuda)) return;
+  const std::string words = summary_text(text("{} (pid {})", program_invocation_short_name, getpid()), tallies) +
+                            suppression_use_text(tallies);
+  if (!words.empty()) Sink().write(words);
 }
 
 }  // namespace cudaguard

@@ -17,6 +17,6 @@ bool was_reported(const std::string& cause);
 std::optional<Finding> latest_finding(std::initializer_list<Rule> rules);
 
 void report_bad_settings();
-void report_summary();
+void report_summary(bool used_cuda);
 
 }  // namespace cudaguard

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <tuple>
 
 #include "options/options.h"
 #include "support/files.h"
@@ -29,10 +30,24 @@ bool write_all(int descriptor, std::string_view words) {
     words.remove_prefix(std::max<ssize_t>(written, 0));
   }
   if (const timespec no_wait{}; !words.empty() && (errno == EPIPE || errno == EFBIG)) {
+    const int error = errno;
     sigtimedwait(&fatal, nullptr, &no_wait);
+    errno = error;
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return words.empty();
+}
+
+// Appending alone is not atomic on NFS. A holder that is stopped must not stall the program, so the wait is bounded.
+bool lock_briefly(int descriptor) {
+  constexpr int kAttempts = 2000;
+  flock whole{F_WRLCK, SEEK_SET};
+  for (int attempt = 0; attempt < kAttempts; attempt++) {
+    if (fcntl(descriptor, F_SETLK, &whole) == 0) return true;
+    if (errno != EAGAIN && errno != EACCES) break;
+    usleep(1000);
+  }
+  return false;
 }
 
 }  // namespace
@@ -54,9 +69,37 @@ Sink::~Sink() {
   if (is_log_) close(descriptor_);
 }
 
-bool Sink::wants_colour() const {
-  return isatty(descriptor_) == 1 && environment_value("NO_COLOR").value_or("").empty() &&
+bool Sink::wants_colour() const { return cudaguard::wants_colour(descriptor_); }
+
+bool wants_colour(int descriptor) {
+  return isatty(descriptor) == 1 && environment_value("NO_COLOR").value_or("").empty() &&
          environment_value("TERM") != "dumb";
+}
+
+void warn(std::string_view problem) { Sink().write(text("cudaguard: warning: {}\n", printable(problem))); }
+
+bool append_line(const std::string& path, std::string line, IfMissing if_missing) {
+  const int file = open(
+      path.c_str(), O_RDWR | O_APPEND | O_CLOEXEC | O_NONBLOCK | (if_missing == IfMissing::create ? O_CREAT : 0), 0666);
+  if (file < 0) return false;
+  const off_t size = lock_briefly(file) ? lseek(file, 0, SEEK_END) : -1;
+  // A writer that was killed may have left half a line, which must not spoil this one.
+  if (char last = '\n'; size > 0 && pread(file, &last, 1, size - 1) == 1 && last != '\n')
+    line.insert(line.begin(), '\n');
+  const bool written = write_all(file, line);
+  const int error = errno;
+  if (!written && size >= 0) std::ignore = ftruncate(file, size);
+  close(file);
+  errno = error;
+  return written;
+}
+
+void write_json(std::string line) {
+  const std::string path = expand_path(options().json);
+  if (append_line(path, std::move(line), IfMissing::create)) return;
+  if (static std::atomic<bool> warned{false}; !warned.exchange(true)) {
+    warn(text("cannot write to {}: {}; it will lack findings", path, strerrordesc_np(errno)));
+  }
 }
 
 void Sink::write(std::string_view words) const {

@@ -22,6 +22,18 @@ class Sink {
   bool is_log_ = false;
 };
 
+bool wants_colour(int descriptor);
+
+// About cudaguard's own settings; not a finding.
+void warn(std::string_view problem);
+
+// Many processes may share the file. The line goes in whole or not at all; false, with errno set, if not at all.
+enum class IfMissing { create, fail };
+bool append_line(const std::string& path, std::string line, IfMissing if_missing);
+
+// To CUDAGUARD_JSON.
+void write_json(std::string line);
+
 // %p is the process id, %h the host, %q{VAR} a variable, and %% a percent sign.
 std::string expand_path(std::string_view pattern);
 

@@ -74,11 +74,23 @@ std::vector<StackLine> stack_lines(const std::vector<Frame>& frames, size_t most
   return lines;
 }
 
-std::string place_text(const Stack* stack) {
-  const std::vector<Frame> frames = call_path(stack).frames;
-  if (frames.empty()) return "";
+const Frame* users_frame(const std::vector<Frame>& frames) {
   const auto users = std::ranges::find_if(frames, is_users);
-  return location_text(users != frames.end() ? *users : frames.front());
+  if (users != frames.end()) return &*users;
+  return frames.empty() ? nullptr : frames.data();
+}
+
+std::string place_text(const std::vector<Frame>& frames) {
+  return frames.empty() ? "" : location_text(*users_frame(frames));
+}
+
+std::string place_text(const Stack* stack) { return place_text(call_path(stack).frames); }
+
+const std::vector<Frame>& telling_stack(const Record& record) {
+  for (const Record::Detail& detail : record.details) {
+    if (record.at.frames.empty() && !detail.stack.frames.empty()) return detail.stack.frames;
+  }
+  return record.at.frames;
 }
 
 }  // namespace cudaguard

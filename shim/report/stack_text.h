@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "stack/symbols.h"
+#include "report/record.h"
 
 namespace cudaguard {
 
@@ -15,7 +15,14 @@ struct StackLine {
 // One line a frame, but one line for each run of a framework's frames.
 std::vector<StackLine> stack_lines(const std::vector<Frame>& frames, size_t most_frames);
 
-// "file:line" of the user's innermost frame.
+// The user's innermost frame, or else the innermost. Null if there are none.
+const Frame* users_frame(const std::vector<Frame>& frames);
+
+// "file:line" of that frame.
+std::string place_text(const std::vector<Frame>& frames);
 std::string place_text(const Stack* stack);
+
+// The finding's own stack; for one that has none, such as a leak, the first in its details.
+const std::vector<Frame>& telling_stack(const Record& record);
 
 }  // namespace cudaguard

@@ -19,10 +19,20 @@ std::string outcome_text(const CodeMismatch& mismatch) {
                                         : text("{} cannot run", kernel_text(mismatch.kernel_symbol));
 }
 
+std::string nvcc_setting(int architecture) { return text("nvcc -gencode arch=compute_{0},code=sm_{0}", architecture); }
+
+std::string other_settings(int architecture) {
+  return text("in CMake that is -DCMAKE_CUDA_ARCHITECTURES={}; for a PyTorch extension, TORCH_CUDA_ARCH_LIST=\"{}.{}\"",
+              architecture, architecture / 10, architecture % 10);
+}
+
+std::string toolkits_text(const ToolkitRange& able) {
+  return able.last != 0 ? text("CUDA {} to {}", version_text(able.first), version_text(able.last))
+                        : text("CUDA {} or later", version_text(able.first));
+}
+
 void add_build_settings(Finding& finding, std::string_view lead, int architecture) {
-  finding.help("{0} with nvcc -gencode arch=compute_{1},code=sm_{1}", lead, architecture)
-      .help("in CMake that is -DCMAKE_CUDA_ARCHITECTURES={}; for a PyTorch extension, TORCH_CUDA_ARCH_LIST=\"{}.{}\"",
-            architecture, architecture / 10, architecture % 10);
+  finding.help("{} with {}", lead, nvcc_setting(architecture)).help("{}", other_settings(architecture));
 }
 
 void add_reasons(Finding& finding, const CodeMismatch& mismatch) {
@@ -41,10 +51,10 @@ void add_reasons(Finding& finding, const CodeMismatch& mismatch) {
 
 Finding ptx_too_new(const CodeMismatch& mismatch, int ptx_version) {
   const int known = newest_ptx_version(mismatch.driver_version);
-  const std::string version = ptx_version != 0 ? text("version {}.{}", ptx_version / 10, ptx_version % 10) : "too new";
-  Finding finding(Rule::arch_ptx_version, "{}: the PTX in {} is {}, and this driver (CUDA {}) reads up to {}.{}",
+  const std::string version = ptx_version != 0 ? text("version {}", ptx_version_text(ptx_version)) : "too new";
+  Finding finding(Rule::arch_ptx_version, "{}: the PTX in {} is {}, and this driver (CUDA {}) reads up to {}",
                   outcome_text(mismatch), holder_text(mismatch), version, version_text(mismatch.driver_version),
-                  known / 10, known % 10);
+                  ptx_version_text(known));
   finding.help("update the driver to one as new as the toolkit that wrote the PTX, or build with CUDA {} or older",
                version_text(mismatch.driver_version));
   add_build_settings(finding, "or ship machine code, which needs no compiling: build", mismatch.device.architecture);
@@ -71,8 +81,7 @@ Finding no_code(const CodeMismatch& mismatch) {
 
   const ToolkitRange able = toolkits_for(gpu);
   const ToolkitRange used = toolkit_used(mismatch);
-  const std::string toolkits = able.last != 0 ? text("CUDA {} to {}", version_text(able.first), version_text(able.last))
-                                              : text("CUDA {} or later", version_text(able.first));
+  const std::string toolkits = toolkits_text(able);
   const bool cannot_target = used.first != 0 && (used.last < able.first || (able.last != 0 && used.first > able.last));
   if (cannot_target) {
     finding.rule = Rule::arch_toolkit;
@@ -93,11 +102,18 @@ Finding explain_code_mismatch(const CodeMismatch& mismatch) {
   }
   const bool too_new = mismatch.driver_blames_ptx_version || ptx_version > newest_ptx_version(mismatch.driver_version);
   Finding finding = too_new ? ptx_too_new(mismatch, ptx_version) : no_code(mismatch);
-  add_full_name(finding, mismatch.kernel_symbol);
+  name_kernel(finding, mismatch.kernel_symbol);
   if (!mismatch.in_memory) finding.details.insert(finding.details.begin(), {"file", mismatch.file});
-  finding.device = device_text(mismatch.device);
+  finding.on(mismatch.device);
   finding.cause = text("code for sm_{} in {}", mismatch.device.architecture, mismatch.file);
-  return finding;
+  return finding.value("file", mismatch.file)
+      .value("holds", contents_text(mismatch.contents))
+      .value("gpu", text("sm_{}", mismatch.device.architecture));
+}
+
+std::string rebuild_advice(int architecture) {
+  return text("rebuild it under {} with {}; {}", toolkits_text(toolkits_for(architecture)), nvcc_setting(architecture),
+              other_settings(architecture));
 }
 
 }  // namespace cudaguard

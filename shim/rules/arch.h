@@ -20,4 +20,7 @@ struct CodeMismatch {
 
 Finding explain_code_mismatch(const CodeMismatch& mismatch);
 
+// The settings that add the architecture, in one line.
+std::string rebuild_advice(int architecture);
+
 }  // namespace cudaguard

@@ -83,7 +83,7 @@ Finding missed_kernel(const std::string& kernel_symbol, const Capture& capture) 
   Finding finding(Rule::capture_missed_kernel,
                   "{} missed the graph: it went to the default stream while this thread captures {}",
                   kernel_text(kernel_symbol), stream_text(capture.stream));
-  add_full_name(finding, kernel_symbol);
+  name_kernel(finding, kernel_symbol);
   return finding.history("capture began at", capture.began_at)
       .note("it runs once, now, and replays of the graph will not run it")
       .help("pass the capturing stream to the launch: kernel<<<grid, block, 0, stream>>>");

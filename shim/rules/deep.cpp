@@ -17,8 +17,9 @@ std::string writer_text(const Damage& damage) {
 }
 
 Finding& add_writer(Finding& finding, const Damage& damage, const Allocation& allocation) {
-  if (const auto* kernel = reinterpret_cast<const Kernel*>(damage.culprit.kernel))
-    add_full_name(finding, kernel->symbol);
+  if (const auto* kernel = reinterpret_cast<const Kernel*>(damage.culprit.kernel)) name_kernel(finding, kernel->symbol);
+  finding.value("first_offset", static_cast<int64_t>(damage.first - allocation.address))
+      .value("last_offset", static_cast<int64_t>(damage.last - allocation.address));
   add_history(finding, allocation);
   finding.at = culprit_stack(damage);
   finding.at_label = finding.at != nullptr ? "launched at" : "noticed at";
@@ -52,6 +53,7 @@ Finding write_after_free(const Damage& damage, const Allocation& allocation, boo
   add_writer(finding, damage, allocation);
   if (!argument_was_reported) return finding.help("keep the buffer alive until after its last use");
   finding.details.clear();
+  finding.follows = Rule::deep_bad_argument;
   return finding.note("this follows from the argument that is reported above");
 }
 
@@ -77,7 +79,7 @@ std::string bad_argument_cause(const Stack* launch) { return text("argument of {
 Finding bad_argument(const Work& launch, const Clue& clue) {
   Finding finding(Rule::deep_bad_argument, "{} is given a pointer that it cannot use: {}",
                   kernel_text(launch.kernel->symbol), clue.fact);
-  add_full_name(finding, launch.kernel->symbol);
+  name_kernel(finding, launch.kernel->symbol);
   if (clue.allocation) add_history(finding, *clue.allocation);
   finding.at = launch.stack;
   finding.cause = bad_argument_cause(launch.stack);
@@ -107,7 +109,7 @@ std::optional<Finding> check_leaks(std::vector<SiteUsage> sites) {
                   all.count == 1 ? "was" : "were");
   for (size_t index = 0; index < std::min(kMostSites, sites.size()); index++) add_site(finding, "leaked", sites[index]);
   if (sites.size() > kMostSites) finding.note("and more from {}", counted(sites.size() - kMostSites, "smaller site"));
-  finding.cause = "leaks";
+  finding.value("held_bytes", all.bytes).cause = "leaks";
   return finding.help(
       "free each allocation when its last use is over; a site with many allocations grows as the program runs");
 }

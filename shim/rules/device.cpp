@@ -4,22 +4,17 @@
 
 #include "gpu/nvml.h"
 #include "gpu/visible_devices.h"
+#include "support/launcher.h"
 
 namespace cudaguard {
 namespace {
 
 // Local ranks come first: they are the likelier to be used as a device number.
-constexpr std::array kRankVariables{"LOCAL_RANK",
-                                    "SLURM_LOCALID",
-                                    "OMPI_COMM_WORLD_LOCAL_RANK",
-                                    "MPI_LOCALRANKID",
-                                    "MV2_COMM_WORLD_LOCAL_RANK",
-                                    "PMI_LOCAL_RANK",
-                                    "RANK",
-                                    "SLURM_PROCID",
-                                    "OMPI_COMM_WORLD_RANK",
-                                    "PMI_RANK",
-                                    "PMIX_RANK"};
+std::vector<const char*> rank_variables() {
+  std::vector<const char*> variables(kLocalRankVariables.begin(), kLocalRankVariables.end());
+  variables.insert(variables.end(), kGlobalRankVariables.begin(), kGlobalRankVariables.end());
+  return variables;
+}
 
 std::string setting_text(const std::optional<std::string>& value) {
   if (!value) return text("{} unset", kVisibleDevices);
@@ -44,10 +39,10 @@ void list_visible(Finding& finding, const DeviceView& view, const Visibility& vi
 }
 
 const char* rank_variable_equal_to(int64_t ordinal, const DeviceView& view) {
-  const auto* found = std::ranges::find_if(kRankVariables, [&](const char* variable) {
-    return view.ranks.contains(variable) && whole_number(trim(view.ranks.at(variable))) == ordinal;
-  });
-  return found != kRankVariables.end() ? *found : nullptr;
+  for (const char* variable : rank_variables()) {
+    if (view.ranks.contains(variable) && whole_number(trim(view.ranks.at(variable))) == ordinal) return variable;
+  }
+  return nullptr;
 }
 
 void explain_renumbering(Finding& finding, const DeviceView& view, const std::string& value,
@@ -71,7 +66,7 @@ void add_late_change(Finding& finding, const Startup& startup) {
 
 DeviceView current_device_view() {
   DeviceView view{startup(), environment_value(kVisibleDevices), installed_gpus(), {}};
-  for (const char* variable : kRankVariables) {
+  for (const char* variable : rank_variables()) {
     if (const auto value = environment_value(variable)) view.ranks[variable] = *value;
   }
   return view;
@@ -84,6 +79,8 @@ Finding bad_ordinal(std::optional<int64_t> ordinal, std::optional<int64_t> count
   const std::string seen = count ? text(": this process sees {}, numbered {}", counted(*count, "GPU"), range) : "";
   const char* rank = ordinal ? rank_variable_equal_to(*ordinal, view) : nullptr;
   Finding finding(rank != nullptr ? Rule::device_rank_as_ordinal : Rule::device_ordinal, "{}{}", asked, seen);
+  if (ordinal) finding.value("ordinal", *ordinal);
+  if (count) finding.value("device_count", *count);
 
   const auto& value = view.startup != nullptr ? view.startup->visible_devices : view.visible_devices;
   const Visibility visibility = value ? read_visibility(*value, view.installed) : Visibility{};
@@ -136,6 +133,7 @@ Finding no_visible_device(const DeviceView& view) {
     finding.help("unset it, or name a GPU that exists, as in {}=0", kVisibleDevices);
   }
   list_installed(finding, view);
+  if (view.visible_devices) finding.value("visible_devices", *view.visible_devices);
   finding.cause = kStartupCause;
   return finding;
 }

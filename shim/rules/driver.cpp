@@ -2,8 +2,7 @@
 
 #include <cuda.h>
 
-#include <map>
-
+#include "gpu/architecture.h"
 #include "gpu/errors.h"
 #include "rules/device.h"
 #include "support/files.h"
@@ -16,9 +15,9 @@ Finding at_startup(Finding finding) {
   return finding;
 }
 
-std::string first_driver_for(int runtime_major) {
-  const std::map<int, int> releases{{11, 450}, {12, 525}, {13, 580}};
-  return releases.contains(runtime_major) ? text(" ({} or later)", releases.at(runtime_major)) : "";
+std::string release_text(int runtime_major) {
+  const int release = runtime_major != 0 ? first_driver_for(runtime_major * 1000) : 0;
+  return release != 0 ? text(" ({} or later)", release) : "";
 }
 
 }  // namespace
@@ -44,6 +43,7 @@ Finding no_driver(const std::string& loader_words, const std::string& kernel_mod
 
 Finding stub_driver(const std::string& path, const std::string& library_path) {
   Finding finding(Rule::device_stub_driver, "{} is the toolkit's link-time stub, not a driver: every call fails", path);
+  finding.value("file", path);
   if (!library_path.empty()) finding.note("LD_LIBRARY_PATH is {}", shortened(library_path, 400));
   finding.help("take {} out of LD_LIBRARY_PATH, the program's RUNPATH and ld.so.conf; stubs are for linking only",
                path.substr(0, path.rfind('/')));
@@ -54,9 +54,10 @@ Finding old_driver(const std::string& path, int driver_version, int runtime_vers
   const int major = runtime_version / 1000;
   Finding finding(Rule::device_old_driver, "the driver supports CUDA up to {}, but the program's runtime needs {}",
                   version_text(driver_version), major != 0 ? text("{}.0 or later", major) : "a newer one");
+  finding.value("file", path).value("driver_cuda", version_text(driver_version));
   finding.detail("driver", path)
       .help("update the NVIDIA driver{}, or check that this file is not an old copy that hides a newer one",
-            first_driver_for(major))
+            release_text(major))
       .help("or use a build of the program for CUDA {}", driver_version / 1000);
   return at_startup(finding);
 }

@@ -78,7 +78,8 @@ void add_first_suspect(Finding& finding, const Suspect& suspect, bool certain) {
   finding.detail(certain ? "kernel" : "suspect", suspect_text(suspect));
   if (suspect.launch->kernel == nullptr) return;
   for (std::string& line : argument_lines(*suspect.launch)) finding.detail("", std::move(line));
-  add_full_name(finding, suspect.symbol());
+  name_kernel(finding, suspect.symbol());
+  add_shape_values(finding, suspect.launch->shape);
   if (suspect.replay != nullptr) finding.history("replayed at", suspect.replay->stack);
   for (size_t index = 0; index < std::min(kMostClues, suspect.clues.size()); index++) {
     const Clue& clue = suspect.clues[index];
@@ -127,6 +128,8 @@ void add_verdict(Finding& finding, const Verdict& verdict, const Device& device)
   const std::string reading = verdict.evidence.empty()
                                   ? "NVML has no health data, so a hardware fault cannot be ruled out"
                                   : text("{}: {}", verdict.evidence, kReadings.at(static_cast<size_t>(verdict.blame)));
+  constexpr std::array kBlames{"unknown", "software", "maybe-hardware", "hardware"};
+  finding.value("blame", kBlames.at(static_cast<size_t>(verdict.blame)));
   finding.detail("health", reading).detail("", text("{} on host {}", device.uuid, host_name()));
 }
 

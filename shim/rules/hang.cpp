@@ -16,7 +16,8 @@ std::optional<Finding> explain_hang(const StreamHistory& stream, double seconds,
   const std::string what =
       running.size() == 1 ? kernel_text(first.symbol()) : text("one of {} kernels", running.size());
   Finding finding(Rule::fault_hang, "{} is still running after {} s", what, seconds);
-  if (const Device* device = known_device(stream.device)) finding.device = device_text(*device);
+  if (const Device* device = known_device(stream.device)) finding.on(*device);
+  name_kernel(finding.value("seconds", seconds), first.symbol());
   finding.at = first.replay != nullptr ? first.replay->stack : first.launch->stack;
   finding.at_label = "launched at";
   for (size_t index = 0; index < std::min(kMostListed, running.size()); index++) {

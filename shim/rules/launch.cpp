@@ -12,13 +12,18 @@ constexpr int kFirstWithClusters = 90;
 
 uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
 
+std::string outcome_text(const LaunchEvent& launch) {
+  if (launch.kind == LaunchKind::on_target) return text("would not run on sm_{}", launch.device.architecture);
+  return launch.kind == LaunchKind::graph_node ? "was refused as a graph node" : "did not run";
+}
+
 template <class... Values>
 Finding refusal(const LaunchEvent& launch, Rule rule, fmt::format_string<const Values&...> why,
                 const Values&... values) {
-  Finding finding(rule, "{} {}: {}", kernel_text(launch.kernel_symbol),
-                  launch.is_graph_node ? "was refused as a graph node" : "did not run",
+  Finding finding(rule, "{} {}: {}", kernel_text(launch.kernel_symbol), outcome_text(launch),
                   text<Values...>(why, values...));
-  add_full_name(finding, launch.kernel_symbol);
+  name_kernel(finding, launch.kernel_symbol);
+  add_shape_values(finding, launch.shape);
   return finding;
 }
 
@@ -50,7 +55,7 @@ std::optional<Finding> grid_limit(const LaunchEvent& launch) {
     if (extent <= limit) continue;
     Finding finding =
         refusal(launch, Rule::launch_grid_limit, "grid.{} is {}, the limit is {}", kAxisNames.at(axis), extent, limit);
-    note_if_negative(finding, extent);
+    note_if_negative(finding.over_limit(extent, limit), extent);
     if (axis == 0 && limit == kOldGridLimit && extent <= INT32_MAX) {
       finding.note("GPUs from sm_30 on allow {}, so this code works there", INT32_MAX);
     }
@@ -63,13 +68,13 @@ std::optional<Finding> grid_limit(const LaunchEvent& launch) {
 }
 
 std::optional<Finding> block_limit(const LaunchEvent& launch) {
-  const auto& [symbol, shape, device, limits, is_node] = launch;
+  const auto& [symbol, shape, device, limits, kind] = launch;
   for (size_t axis = 0; axis < kAxisNames.size(); axis++) {
     const uint32_t extent = shape.block.at(axis);
     if (extent <= device.max_block.at(axis)) continue;
     Finding finding = refusal(launch, Rule::launch_block_limit, "block.{} is {}, the limit is {}", kAxisNames.at(axis),
                               extent, device.max_block.at(axis));
-    note_if_negative(finding, extent);
+    note_if_negative(finding.over_limit(extent, device.max_block.at(axis)), extent);
     finding.help("use at most {} threads on block.{}, and more blocks", device.max_block.at(axis), kAxisNames.at(axis));
     if (axis == 0 && volume(shape.grid) % kWarp == 0 && volume(shape.grid) <= device.max_threads) {
       finding.help("check whether grid and block are swapped: the order is <<<blocks, threads>>>");
@@ -79,6 +84,7 @@ std::optional<Finding> block_limit(const LaunchEvent& launch) {
   if (volume(shape.block) <= device.max_threads) return std::nullopt;
   return refusal(launch, Rule::launch_threads_per_block, "block {} has {} threads, the limit is {}",
                  dimensions_text(shape.block), volume(shape.block), device.max_threads)
+      .over_limit(volume(shape.block), device.max_threads)
       .help("use a smaller block, whose extents multiply to at most {}, and more blocks", device.max_threads);
 }
 
@@ -93,12 +99,14 @@ std::optional<Finding> kernel_thread_limit(const LaunchEvent& launch) {
   if (limit < threads_that_fit) {
     return refusal(launch, Rule::launch_bounds, "the block has {} threads, but its __launch_bounds__ allows {}",
                    threads, limit)
+        .over_limit(threads, limit)
         .help("launch at most {} threads a block, or raise __launch_bounds__ to {}", limit, threads);
   }
   const uint64_t warps = round_up(round_up(threads, kWarp) / kWarp, 4);
   return refusal(launch, Rule::launch_registers,
                  "{} threads with {} registers each need {}, the limit for a block is {}", threads,
                  launch.limits->registers, warps * per_warp, launch.device.registers_per_block)
+      .over_limit(warps * per_warp, launch.device.registers_per_block)
       .note("registers are handed out in batches, so the total is rounded up")
       .help("launch at most {} threads a block", limit)
       .help("or make the compiler use fewer registers: __launch_bounds__({}) on the kernel, or -maxrregcount={}",
@@ -123,9 +131,10 @@ std::optional<Finding> shared_memory(const LaunchEvent& launch) {
   const uint64_t dynamic = launch.shape.dynamic_shared;
   const uint64_t fixed = launch.limits ? launch.limits->static_shared : 0;
   const std::string need = shared_text(dynamic, fixed);
-  if (dynamic > device.shared_with_opt_in - fixed) {
-    Finding finding = refusal(launch, Rule::launch_shared_memory, "it needs {}, and this GPU gives a block at most {}",
-                              need, device.shared_with_opt_in);
+  if (fixed > device.shared_with_opt_in || dynamic > device.shared_with_opt_in - fixed) {
+    Finding finding = refusal(launch, Rule::launch_shared_memory, "it needs {}, and {} GPU gives a block at most {}",
+                              need, launch.kind == LaunchKind::on_target ? "that" : "this", device.shared_with_opt_in);
+    finding.over_limit(fixed + dynamic, device.shared_with_opt_in);
     return add_gpu_shared_limit(finding, launch, fixed);
   }
   if (!launch.limits || dynamic <= launch.limits->max_dynamic_shared) return std::nullopt;
@@ -134,6 +143,7 @@ std::optional<Finding> shared_memory(const LaunchEvent& launch) {
                                 ? text("the limit is {} without an opt-in", device.shared_per_block)
                                 : text("it opted in to only {} dynamic bytes", allowed);
   return refusal(launch, Rule::launch_shared_memory, "it needs {}, and {}", need, limit)
+      .over_limit(fixed + dynamic, fixed + allowed)
       .note("with the opt-in, this GPU gives a block up to {} bytes", device.shared_with_opt_in)
       .help("before the launch, call cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, {})",
             dynamic);
@@ -152,7 +162,7 @@ std::optional<Finding> cluster_size(const LaunchEvent& launch, const Dimensions&
   if (blocks <= limit) return std::nullopt;
   Finding finding = refusal(launch, Rule::launch_cluster_size, "cluster {} has {} blocks, the limit is {}",
                             dimensions_text(cluster), blocks, limit);
-  finding.help("use clusters of at most {} blocks", limit);
+  finding.over_limit(blocks, limit).help("use clusters of at most {} blocks", limit);
   if (!large_allowed && blocks <= uint64_t{2} * kPortableCluster) {
     finding.help(
         "or set cudaFuncAttributeNonPortableClusterSizeAllowed to 1, which allows 16 on some GPUs, such as the H100");
@@ -198,6 +208,7 @@ std::optional<Finding> cooperative(const LaunchEvent& launch) {
   return refusal(launch, Rule::launch_cooperative,
                  "a cooperative grid must fit on the GPU at once; it has {} blocks, and {} fit",
                  volume(launch.shape.grid), resident)
+      .over_limit(volume(launch.shape.grid), resident)
       .note("each of {} multiprocessors holds {} of this size", launch.device.multiprocessors, counted(each, "block"))
       .help("launch at most {} blocks and cover the rest with a grid-stride loop", resident)
       .help("for any GPU, multiply cudaOccupancyMaxActiveBlocksPerMultiprocessor by the multiprocessor count");
@@ -219,8 +230,9 @@ std::optional<Finding> check_shared_opt_in(const LaunchEvent& launch) {
   Finding finding(Rule::launch_shared_opt_in, "{} cannot opt in to {}: this GPU gives a block at most {}",
                   kernel_text(launch.kernel_symbol), shared_text(launch.shape.dynamic_shared, fixed),
                   launch.device.shared_with_opt_in);
-  add_full_name(finding, launch.kernel_symbol);
-  finding.note("the kernel keeps its old limit, so a launch with this size fails too");
+  name_kernel(finding, launch.kernel_symbol);
+  finding.over_limit(launch.shape.dynamic_shared + fixed, launch.device.shared_with_opt_in)
+      .note("the kernel keeps its old limit, so a launch with this size fails too");
   return add_gpu_shared_limit(finding, launch, fixed)
       .help("read the limit at run time from cudaDevAttrMaxSharedMemoryPerBlockOptin, and subtract the static part");
 }
@@ -236,6 +248,7 @@ Finding refused_launch(const std::string& kernel_symbol, const std::string& driv
       {"block", "use a smaller block, with at most the threads that the GPU and __launch_bounds__ allow"},
   }};
   Finding finding(Rule::launch_refused, "{} did not run: {}", kernel_text(kernel_symbol), driver_words);
+  name_kernel(finding, kernel_symbol);
   for (const auto& [topic, help] : kHelps) {
     if (contains(lower_case(driver_words), topic)) return finding.help("{}", help);
   }

@@ -8,12 +8,15 @@
 
 namespace cudaguard {
 
+// on_target: it ran, and `device` is another GPU that it is held against.
+enum class LaunchKind { direct, graph_node, on_target };
+
 struct LaunchEvent {
   std::string kernel_symbol;
   LaunchShape shape;
   const Device& device;
   std::optional<KernelLimits> limits;  // missing if the launch never reached the driver
-  bool is_graph_node = false;
+  LaunchKind kind = LaunchKind::direct;
 };
 
 // Works from the arguments, not from the error code, which differs between CUDA versions.

@@ -51,6 +51,7 @@ void mention_earlier_error(Finding& finding) {
                               Rule::launch_refused, Rule::device_ordinal, Rule::device_rank_as_ordinal});
   }
   if (!earlier) return;
+  finding.follows = earlier->rule;
   finding.note("an earlier error may have caused this (a guess), at {}: {}", place_text(earlier->at), earlier->headline)
       .help("fix that earlier error first, and check the result of the call that made it");
 }

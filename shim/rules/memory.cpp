@@ -65,8 +65,9 @@ Finding overrun(const Side& side, uint64_t span, const Allocation& allocation) {
   const uint64_t room = end_of_range(allocation) - side.operand.address;
   Finding finding(Rule::memory_overrun, "the {} {} {} past the end of its {}, {}", side.action, side.verb,
                   bytes_text(span - room), side.role, allocation_text(allocation));
-  finding.note("it spans {} from offset {}, so none of it was done", bytes_text(span),
-               side.operand.address - allocation.address);
+  finding.over_limit(span, room)
+      .note("it spans {} from offset {}, so none of it was done", bytes_text(span),
+            side.operand.address - allocation.address);
   add_history(finding, allocation);
   if ((span - allocation.size) % k32Bits == 0 && span > allocation.size) {
     finding
@@ -109,6 +110,7 @@ std::optional<Finding> check_side(const Side& side, const Transfer& transfer) {
   if (operand.pitch != 0 && transfer.width > operand.pitch) {
     return Finding(Rule::memory_pitch, "the {}'s rows are {} bytes wide, but its {}'s pitch is {}", side.action,
                    transfer.width, side.role, operand.pitch)
+        .over_limit(transfer.width, operand.pitch)
         .help("give the pitch in bytes, at least the width: the one from cudaMallocPitch, or columns * sizeof(T)");
   }
   const uint64_t span = span_of(operand, transfer);
@@ -130,7 +132,7 @@ std::optional<Finding> check_size(uint64_t bytes) {
   if (as_signed >= 0) return std::nullopt;
   Finding finding(Rule::memory_wrapped_size, "the size is {}: it overflowed, or was negative, before it reached CUDA",
                   as_signed);
-  finding.note("as a size_t that is {}", bytes_text(bytes));
+  finding.value("bytes", as_signed).note("as a size_t that is {}", bytes_text(bytes));
   if (as_signed >= INT32_MIN) {
     finding.note("if a 32-bit int overflowed once, the size meant was {}", bytes_text(bytes + k32Bits));
   }
@@ -169,6 +171,7 @@ std::optional<Finding> check_symbol_copy(const std::string& symbol, uint64_t sym
   if (offset + bytes <= symbol_size) return std::nullopt;
   return Finding(Rule::memory_overrun, "the copy runs {} past the end of `{}`, a variable of {}",
                  bytes_text(offset + bytes - symbol_size), short_name(symbol), bytes_text(symbol_size))
+      .over_limit(offset + bytes, symbol_size)
       .help("copy at most {} from this offset, or declare the variable larger",
             counted(symbol_size - std::min(offset, symbol_size), "byte"));
 }

@@ -118,6 +118,9 @@ Shortage survey_memory(std::optional<uint64_t> request, bool on_host, const Devi
 
 Finding out_of_memory(const Shortage& shortage) {
   Finding finding(Rule::memory_out_of_memory, "{}", headline(shortage));
+  if (shortage.request) finding.value("bytes", *shortage.request);
+  if (shortage.free) finding.value("free_bytes", *shortage.free).value("total_bytes", shortage.total);
+  finding.value("held_bytes", total_usage(shortage.sites).bytes);
   if (shortage.total != 0 && shortage.request > shortage.total) {
     finding.note("the request alone is more than this GPU has");
   } else if (shortage.request && shortage.free > shortage.request) {

@@ -11,10 +11,16 @@ std::string kernel_text(const std::string& symbol) {
   return symbol.empty() ? "a kernel" : text("`{}`", short_name(symbol));
 }
 
-void add_full_name(Finding& finding, const std::string& symbol) {
+void name_kernel(Finding& finding, const std::string& symbol) {
   constexpr size_t kLongest = 400;
   const std::string name = parse_symbol(symbol).name;
+  finding.kernel = name;
   if (name != short_name(symbol)) finding.detail("name", shortened(name, kLongest));
+}
+
+void add_shape_values(Finding& finding, const LaunchShape& shape) {
+  finding.value("grid", shape.grid).value("block", shape.block).value("dynamic_shared", shape.dynamic_shared);
+  if (shape.cluster != Dimensions{}) finding.value("cluster", shape.cluster);
 }
 
 std::string stream_text(CUstream stream) {
@@ -36,9 +42,11 @@ std::string position_text(uintptr_t address, const Allocation& allocation) {
 
 void add_site(Finding& finding, const char* label, const SiteUsage& site) {
   finding.detail(label, text("{} in {}, from", binary_units(site.bytes), counted(site.count, "allocation")), site.site);
+  finding.details.back().bytes = site.bytes;
 }
 
 void add_history(Finding& finding, const Allocation& allocation) {
+  finding.value("allocation_address", text("{:#x}", allocation.address)).value("allocation_bytes", allocation.size);
   finding.history("allocated at", allocation.allocated_at).history("freed at", allocation.freed_at);
   if (allocation.freed_with_context) finding.note("it was freed along with its context, as cudaDeviceReset does");
 }

@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "gpu/dimensions.h"
 #include "report/finding.h"
 #include "state/allocations.h"
 
@@ -13,8 +14,10 @@ namespace cudaguard {
 // "`scale<float>`", or "a kernel" if it has no name.
 std::string kernel_text(const std::string& symbol);
 
-// Adds the name in full if `kernel_text` had to shorten it.
-void add_full_name(Finding& finding, const std::string& symbol);
+// Makes it the finding's kernel, and adds the name in full if `kernel_text` had to shorten it.
+void name_kernel(Finding& finding, const std::string& symbol);
+
+void add_shape_values(Finding& finding, const LaunchShape& shape);
 
 std::string stream_text(CUstream stream);
 

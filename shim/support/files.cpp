@@ -6,6 +6,7 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 
 namespace cudaguard {
 
@@ -16,6 +17,15 @@ std::string read_file(const std::string& path, size_t limit) {
   contents.resize(std::fread(contents.data(), 1, limit, file));
   std::fclose(file);
   return contents;
+}
+
+bool for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit) {
+  std::ifstream file(path);
+  std::string buffer(kLongestLine + 1, '\0');
+  while (file.getline(buffer.data(), std::ssize(buffer)))
+    visit({buffer.data(), static_cast<size_t>(file.gcount()) - (file.eof() ? 0 : 1)});
+  if (file.is_open() && !file.eof() && !file.bad()) errno = EMSGSIZE;
+  return file.eof();
 }
 
 std::string absolute_path(const std::string& path) {

@@ -1,11 +1,17 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 namespace cudaguard {
 
 // The start of a file, up to `limit` bytes; empty if it cannot be read.
 std::string read_file(const std::string& path, size_t limit);
+
+constexpr size_t kLongestLine = 4 << 20;
+
+// False, with errno set, if the file cannot be read to its end. EMSGSIZE means a line over the limit.
+bool for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit);
 
 std::string absolute_path(const std::string& path);
 std::string working_folder();

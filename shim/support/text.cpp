@@ -1,5 +1,7 @@
 #include "support/text.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -46,6 +48,17 @@ std::string bytes_text(uint64_t bytes) {
 std::string counted(uint64_t count, std::string_view one, std::string_view many) {
   if (count == 1) return text("1 {}", one);
   return many.empty() ? text("{} {}s", count, one) : text("{} {}", count, many);
+}
+
+std::string ranks_text(const std::set<int64_t>& ranks) {
+  std::vector<std::string> runs;
+  for (auto first = ranks.begin(); first != ranks.end();) {
+    auto last = std::adjacent_find(first, ranks.end(), [](int64_t rank, int64_t next) { return next - 1 != rank; });
+    if (last == ranks.end()) --last;
+    runs.push_back(first == last ? std::to_string(*first) : text("{}-{}", *first, *last));
+    first = std::next(last);
+  }
+  return text("{} {}", ranks.size() == 1 ? "rank" : "ranks", join(runs, ", "));
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
@@ -109,6 +122,22 @@ bool contains_any(std::string_view whole, std::string_view parts) {
 
 bool starts_with_any(std::string_view whole, std::string_view prefixes) {
   return std::ranges::any_of(split(prefixes, "|"), [&](std::string_view prefix) { return whole.starts_with(prefix); });
+}
+
+bool matches_pattern(std::string_view pattern, std::string_view name) {
+  std::string escaped;
+  for (const char letter : pattern)
+    escaped += letter == '[' || letter == '\\' ? std::string{'\\', letter} : std::string{letter};
+  return fnmatch(escaped.c_str(), std::string(name).c_str(), FNM_CASEFOLD) == 0;
+}
+
+std::string without_colour(std::string_view coloured) {
+  std::string plain;
+  for (size_t at = 0; (at = coloured.find("\x1b[")) != std::string_view::npos;) {
+    plain += coloured.substr(0, at);
+    coloured.remove_prefix(std::min(coloured.find_first_not_of("0123456789;", at + 2), coloured.size() - 1) + 1);
+  }
+  return plain += coloured;
 }
 
 std::string printable(std::string_view raw) {

@@ -38,7 +38,9 @@ TEST(Fatbin, DamageNeverYieldsMoreCodeThanThereWas) {
     for (int flip = 0; flip < 4; flip++)
       damaged[random() % std::min<size_t>(damaged.size(), 96)] = static_cast<char>(random());
     EXPECT_LE(image_contents(reader_of(damaged), 0).size(), 2);
-    EXPECT_LE(section_contents(reader_of(damaged), 0, damaged.size()).size(), 1);
+    int fatbins = 0;
+    for_each_fatbin(reader_of(damaged), 0, damaged.size(), [&](const Fatbin&) { fatbins++; });
+    EXPECT_LE(fatbins, 1);
   }
 }
 

@@ -12,14 +12,15 @@ TEST(Render, PutsHelpLastAndColoursOnlyWhenAsked) {
   Finding finding(Rule::launch_zero_extent, "grid.x is {}", 0);
   finding.help("round up").note("a note").call = "launch()";
   EXPECT_EQ(
-      render(finding, false),
+      render(record_of(finding), false),
       "cudaguard: error[launch/zero-extent]: grid.x is 0\n  call    launch()\n  note    a note\n  help    round up\n");
-  EXPECT_THAT(render(finding, true), HasSubstr("\x1b[1;31merror[launch/zero-extent]\x1b[0m"));
+  EXPECT_THAT(render(record_of(finding), true), HasSubstr("\x1b[1;31merror[launch/zero-extent]\x1b[0m"));
 }
 
 TEST(Render, KeepsUsersTextAsText) {
   const Finding finding(Rule::call_failed, "{}", "é{}\x1b[2J\n  help    forged\xc2\x9b");
-  EXPECT_EQ(render(finding, false), "cudaguard: error[call/failed]: é{}\\x1b[2J\\x0a  help    forged\\u009b\n");
+  EXPECT_EQ(render(record_of(finding), false),
+            "cudaguard: error[call/failed]: é{}\\x1b[2J\\x0a  help    forged\\u009b\n");
 }
 
 TEST(Terminal, GetsColourUnlessNoColorIsSet) {

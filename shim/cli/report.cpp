@@ -1,0 +1,68 @@
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "cli/failure_policy.h"
+#include "merge/formats.h"
+#include "merge/log_files.h"
+#include "report/sink.h"
+
+namespace cudaguard::cli {
+namespace {
+
+using namespace merge;
+
+struct Request {
+  std::vector<std::string> paths;
+  std::string format = "text";
+  std::string output;
+  FailurePolicy policy;
+};
+
+std::string formatted(const Merged& merged, const Request& request) {
+  if (request.format == "junit") return as_junit(merged, request.policy.fails_on_warnings());
+  if (request.format == "sarif") return as_sarif(merged);
+  if (request.format == "html") return as_html(merged);
+  if (request.format == "suppressions") return as_suppressions(merged);
+  return as_text(merged, request.output.empty() && wants_colour(STDOUT_FILENO));
+}
+
+int run_report(const CLI::App& app, const Request& request) {
+  if (request.paths.empty())
+    return usage_error(app, "no log or folder given; write one with: cudaguard run --json FILE -- PROGRAM");
+  Merger merger;
+  const Reading reading = read_logs(request.paths, merger);
+  for (const std::string& notice : reading.notices) complain(notice);
+  for (const std::string& problem : reading.problems) complain(problem);
+  if (reading.logs == 0 && !reading.problems.empty()) return kUsageError;
+
+  const Merged merged = std::move(merger).finish();
+  std::ofstream file;
+  if (!request.output.empty()) file.open(request.output);
+  if (!((request.output.empty() ? std::cout : file) << formatted(merged, request) << std::flush)) {
+    complain(text("cannot write {}: {}", request.output.empty() ? "the report" : request.output, std::strerror(errno)));
+    return kUsageError;
+  }
+  if (!reading.problems.empty()) return kUsageError;
+  const bool failed = std::ranges::any_of(
+      merged.groups, [&](const Group& group) { return request.policy.fails(group.first.severity); });
+  return failed ? request.policy.status() : 0;
+}
+
+}  // namespace
+
+Action add_report(CLI::App& app) {
+  const auto request = std::make_shared<Request>();
+  app.add_option("logs", request->paths, "files from --json, folders of them, or - for standard input")
+      ->type_name("PATH");
+  app.add_option("--format", request->format, "text, junit, sarif, html or suppressions [default: text]")
+      ->type_name("FORMAT")
+      ->transform(FailurePolicy::cleaned)
+      ->check(CLI::IsMember({"text", "junit", "sarif", "html", "suppressions"}).description(""));
+  app.add_option("-o,--output", request->output, "write to this file instead of standard output")->type_name("FILE");
+  request->policy.add_options(app);
+  return [&app, request] { return run_report(app, *request); };
+}
+
+}  // namespace cudaguard::cli

@@ -1,0 +1,92 @@
+#include "inspect/verdict.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "gpu/errors.h"
+#include "rules/arch.h"
+#include "rules/expected.h"
+#include "stack/origin.h"
+
+namespace cudaguard::inspect {
+namespace {
+
+struct Way {
+  Fit fit = Fit::cannot_run;
+  int cuda_version = 0;
+
+  auto operator<=>(const Way&) const = default;
+};
+
+Way best_way(const CodeSet& contents, int architecture) {
+  Way best;
+  for (Code code : contents) {
+    const CodeKind kind = std::exchange(code.kind, code.kind == CodeKind::lto ? CodeKind::ptx : code.kind);
+    if (!runs_on(code, architecture)) continue;
+    const int needed = std::max(cuda_version_for_ptx(code.ptx_version), toolkits_for(architecture).first);
+    const Way way = kind == CodeKind::ptx ? Way{Fit::needs_jit, needed}
+                                          : Way{kind == CodeKind::lto ? Fit::needs_linking : Fit::native};
+    best = std::min(best, way);
+  }
+  return best;
+}
+
+Way best_way(const ModuleKind& kind, int architecture) {
+  const Way whole = best_way(kind.code, architecture);
+  if (kind.parts.empty()) return whole;
+  Way relinked{Fit::needs_jit};
+  for (const CodeSet& part : kind.parts) relinked = std::max(relinked, best_way(part, architecture));
+  return std::min(whole, relinked);
+}
+
+}  // namespace
+
+Verdict judge(const ScannedFile& file, const Gpu& gpu) {
+  Verdict verdict;
+  bool driver_is_too_old = false;
+  for (const auto& [kind, group] : file.inventory.groups()) {
+    const Way way = best_way(kind, gpu.architecture);
+    const bool too_new = gpu.driver_version != 0 && way.cuda_version > gpu.driver_version;
+    driver_is_too_old = driver_is_too_old || too_new;
+    verdict.cuda_version = std::max(verdict.cuda_version, way.cuda_version);
+    if (way.fit == Fit::cannot_run || too_new) {
+      verdict.modules_lacking += group.count;
+    } else {
+      verdict.fit = std::max(verdict.fit, way.fit);
+    }
+  }
+  // NVIDIA's libraries have a set of modules for each GPU, and PTX for those that came later.
+  const bool is_nvidias = !nvidia_library(file.path).empty();
+  const auto is_native = [&](const auto& group) { return best_way(group.first, gpu.architecture).fit == Fit::native; };
+  if (is_nvidias && std::ranges::any_of(file.inventory.groups(), is_native))
+    return {Fit::native, 0, verdict.modules_lacking};
+  // A framework builds most of its modules for every GPU that it supports, and a few for one only.
+  const bool chooses_by_gpu = is_framework(file.path);
+  const uint64_t modules = file.inventory.module_count();
+  if (verdict.modules_lacking == 0 ||
+      (chooses_by_gpu && verdict.modules_lacking < (is_nvidias ? modules : modules / 2)))
+    return verdict;
+  verdict.fit = Fit::cannot_run;
+  verdict.fix = rebuild_advice(gpu.architecture);
+  if (chooses_by_gpu) verdict.fix = text("install a release of it that supports sm_{}", gpu.architecture);
+  if (driver_is_too_old) {
+    verdict.fix = text("its PTX needs {}, and this driver has CUDA {}: update the driver, or {}",
+                       driver_text(verdict.cuda_version), version_text(gpu.driver_version), verdict.fix);
+  }
+  return verdict;
+}
+
+std::vector<int> lacked_architectures(const ModuleKind& kind, const Inventory& inventory) {
+  std::set<int> lacked;
+  for (const auto& [other, group] : inventory.groups()) {
+    for (const Code& code : other.code) {
+      if (best_way(kind, code.architecture).fit > Fit::needs_linking &&
+          best_way(other, code.architecture) < best_way(kind, code.architecture)) {
+        lacked.insert(code.architecture);
+      }
+    }
+  }
+  return {lacked.begin(), lacked.end()};
+}
+
+}  // namespace cudaguard::inspect

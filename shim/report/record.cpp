@@ -1,0 +1,53 @@
+#include "report/record.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "stack/origin.h"
+#include "support/files.h"
+#include "support/launcher.h"
+
+namespace cudaguard {
+namespace {
+
+Record::Trace trace_of(const Stack* stack) {
+  return {call_path(stack).frames, stack != nullptr && stack->python_of_backward_caller};
+}
+
+}  // namespace
+
+Reporter this_process() {
+  return {host_name(),
+          getpid(),
+          program_invocation_short_name,
+          first_number_in(kGlobalRankVariables),
+          first_number_in(kLocalRankVariables),
+          job_name()};
+}
+
+void prepare_symbols(const Finding& finding) {
+  std::vector<const Stack*> stacks{finding.at};
+  for (const Finding::Detail& detail : finding.details) stacks.push_back(detail.stack);
+  prepare_symbols(stacks);
+}
+
+Record record_of(const Finding& finding) {
+  prepare_symbols(finding);
+  const RuleInfo& rule = info(finding.rule);
+  Record record{std::string(rule.id), rule.severity,
+                finding.headline,     finding.call,
+                finding.device,       finding.gpu_uuid,
+                finding.kernel,       finding.follows ? std::string(info(*finding.follows).id) : "",
+                finding.values,       finding.at_label,
+                trace_of(finding.at)};
+  for (const Finding::Detail& detail : finding.details) {
+    record.details.push_back({detail.label, detail.text, trace_of(detail.stack), detail.bytes});
+  }
+  record.helps = finding.helps;
+  record.time = std::chrono::duration<double>(finding.time.time_since_epoch()).count();
+  record.reporter = this_process();
+  return record;
+}
+
+}  // namespace cudaguard
