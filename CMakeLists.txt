@@ -3,6 +3,7 @@ project(cudaguard VERSION 0.1.0 LANGUAGES CXX)
 
 option(CUDAGUARD_TESTS "Build the simulator, the examples and the tests" ON)
 option(CUDAGUARD_WERROR "Treat warnings as errors" OFF)
+set(CUDAGUARD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   message(FATAL_ERROR "cudaguard runs on x86-64 Linux only")
@@ -19,8 +20,13 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${CUDAGUARD_WERROR}>:-Werror>)
 
 include(cmake/toolkit.cmake)
+if(CUDAGUARD_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=${CUDAGUARD_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${CUDAGUARD_SANITIZE})
+endif()
 add_subdirectory(kernels)
 add_subdirectory(shim)
+include(cmake/install.cmake)
 
 if(CUDAGUARD_TESTS)
   enable_testing()
