@@ -18,7 +18,9 @@ endforeach()
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
-add_compile_options(-ffunction-sections -fdata-sections)
+add_compile_options(-ffunction-sections -fdata-sections -fno-plt)
+# A preloaded library's few thread-locals can be reached without a call.
+add_compile_options(-ftls-model=initial-exec)
 add_compile_definitions(CUDAGUARD_VERSION="${PROJECT_VERSION}")
 # libgcc stays shared: a private copy aborts when the host throws through it. Dropping unused sections also drops
 # the parts of libstdc++ that need a glibc newer than 2.34. An RPATH, unlike a RUNPATH, also serves libdw's own

@@ -16,7 +16,13 @@ using Troubles = std::vector<Trouble>;
 constexpr const char* kCheckCard =
     "put any overclock back to stock, check cooling and power, and test again; if it still fails, replace the card";
 
-Trouble from_rule(const Finding& finding) { return {Severity::error, finding.headline, finding.helps}; }
+Trouble from_rule(const Finding& finding) {
+  Trouble trouble{Severity::error, finding.headline, finding.helps};
+  for (const auto& detail : finding.details) {
+    if (detail.label == "note") trouble.what += "; " + detail.text;
+  }
+  return trouble;
+}
 
 // Each of these can keep CUDA from starting, but a machine on which it starts has no use for them.
 void check_system(const System& system, const Cuda& cuda, Troubles& troubles) {

@@ -25,6 +25,8 @@ struct LaunchShape {
   Dimensions cluster{};  // zeros if the launch names none
   bool cooperative = false;
   bool overlaps_previous = false;  // a programmatic dependent launch
+
+  bool operator==(const LaunchShape&) const = default;
 };
 
 inline std::string shape_text(const LaunchShape& shape) {

@@ -44,6 +44,7 @@ bool Call::forward_again() {
   errno = errno_;
   result_ = operations_->invoke(real_, arguments_);
   errno_ = errno;
+  if (result_ != 0 && !explaining_) explaining_.emplace();
   return result_ == 0;
 }
 
@@ -91,12 +92,9 @@ void Call::handle(const Operations& operations, void* arguments) {
 }
 
 void Call::finish() {
-  if (excused_) return;
+  if (excused_ || (result_ == 0 && (layer_ == Layer::driver || !this_thread.met_error))) return;
   guarded([&] {
-    if (result_ == 0) {
-      if (layer_ == Layer::runtime) note_runtime_success(name_);
-      return;
-    }
+    if (result_ == 0) return note_runtime_success(name_);
     if (layer_ == Layer::runtime) note_error_seen();
     if (is_answer(name_, code(), origin_.linked)) return;
     Failure& failed = failure();
@@ -130,10 +128,12 @@ intptr_t intercept(const EntryPoint& entry, void* real, Origin origin, const Ope
   return call.result();
 }
 
-void note_failed_query(const EntryPoint& entry, Origin origin, int code) {
+void note_failed_query(const EntryPoint& entry, Origin origin, const Operations& operations, void* arguments,
+                       int code) {
   if (!is_new_call(entry.layer) || !guard_is_on()) return;
   Call call(entry.name, entry.layer, false, origin, nullptr);
   call.answer(code);
+  if (entry.layer == Layer::runtime) call.handle(operations, arguments);
   call.finish();
   errno = call.host_errno();
 }

@@ -7,6 +7,8 @@
 
 #include "hooks/entry_points.h"
 #include "hooks/failure.h"
+#include "support/spare_stack.h"
+#include "support/uninterrupted.h"
 
 namespace cudaguard {
 
@@ -24,8 +26,9 @@ struct Origin {
 
 // What the hooks know about this thread. Trivial, so it is there in destructors and before constructors.
 struct ThreadFlags {
-  Call* call;  // the innermost one under way
-  bool busy;   // cudaguard's own code is running: its CUDA calls and their log lines are not the program's
+  Call* call;      // the innermost one under way
+  bool met_error;  // until it has, there is no last error to follow
+  bool busy;       // cudaguard's own code is running: its CUDA calls and their log lines are not the program's
 };
 inline constinit thread_local ThreadFlags this_thread{};
 
@@ -44,11 +47,13 @@ class Busy {
 template <class Action>
 void guarded(const Action& action) {
   const Busy busy;
-  try {
-    action();
-  } catch (const std::exception&) {  // not catch (...), which would also stop a thread's cancellation
-    return;
-  }
+  with_enough_stack([&] {
+    try {
+      action();
+    } catch (const std::exception&) {  // not catch (...), which would also stop a thread's cancellation
+      return;
+    }
+  });
 }
 
 class Call {
@@ -120,6 +125,7 @@ class Call {
   bool is_launch_ = false;
   std::unique_ptr<Failure> failure_;
   std::unique_ptr<Failure> inner_;
+  std::optional<Uninterrupted> explaining_;
 };
 
 // Whether a call at this layer is the program's, and not a second sight of one that is being handled.
@@ -130,7 +136,7 @@ inline bool is_new_call(Layer layer) {
 
 intptr_t intercept(const EntryPoint& entry, void* real, Origin origin, const Operations& operations, void* arguments);
 
-void note_failed_query(const EntryPoint& entry, Origin origin, int code);
+void note_failed_query(const EntryPoint& entry, Origin origin, const Operations& operations, void* arguments, int code);
 
 std::string address_text(uintptr_t address);
 

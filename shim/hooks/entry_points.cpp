@@ -21,6 +21,8 @@
   ROW(row_##symbol, #symbol, #name, since, driver, false, true, PFN_##name##_v##since, WATCH)
 #define RUNTIME(symbol, ...) \
   ROW(row_##symbol, #symbol, #symbol, 0, runtime, false, false, decltype(&::symbol), __VA_ARGS__)
+#define RUNTIME_QUERY(symbol, ...) \
+  ROW(row_##symbol, #symbol, #symbol, 0, runtime, false, true, decltype(&::symbol), __VA_ARGS__)
 #define RUNTIME_STREAM(symbol, suffix, ...)                                                       \
   ROW(row_##symbol, #symbol, #symbol, 0, runtime, false, false, decltype(&::symbol), __VA_ARGS__) \
   ROW(row_##symbol##suffix, #symbol #suffix, #symbol, 0, runtime, true, false, decltype(&::symbol), __VA_ARGS__)
@@ -34,6 +36,7 @@ namespace cudaguard {
   struct row {                                                                                                    \
     using Hook = Wrapper<row, Signature>;                                                                         \
     static constexpr bool kIsQuery = is_query;                                                                    \
+    static constexpr bool kIsRuntime = Layer::layer == Layer::runtime;                                            \
     static EntryPoint entry;                                                                                      \
     static void handle([[maybe_unused]] Call& call, [[maybe_unused]] Hook::Arguments& arguments) { __VA_ARGS__; } \
   };                                                                                                              \

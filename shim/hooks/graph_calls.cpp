@@ -53,10 +53,11 @@ void on_replay(Call& call, CUgraphExec instance, CUstream stream) {
     finding->at = stack;
     publish(*finding);
   }
-  forward_recorded(call, stream, stack, false, [&](Work& work) {
+  const auto fill = [&](Work& work) {
     work.kernel = nullptr;
     work.graph = replay.graph;
-  });
+  };
+  forward_recorded(call, stream, stack, false, fill, [](const Work& /*latest*/) { return false; });
   if (is_deep(call) && replay.graph && call.forward()) check_after_replay(*replay.graph, stack, stream);
 }
 

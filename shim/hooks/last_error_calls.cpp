@@ -17,15 +17,21 @@ struct ThreadErrors {
   LastError last;
   bool code_is_the_drivers = false;  // the runtime may have translated it
   bool unread_failure = false;
+  int displaced_code = 0;  // reported but never read: with two runtimes in a process, the other may still hold it
 };
 
 // Such an error is never cleared, so reading it again loses nothing.
 bool persists(int code) { return is_ambient(code) && !is_capture_error(code); }
 
+void displace(ThreadErrors& errors) {
+  if (errors.last.code != 0 && !errors.last.cleared) errors.displaced_code = errors.last.code;
+}
+
 void on_error_read(ThreadErrors& errors, int code, bool clears) {
   LastError& last = errors.last;
   if (last.code == 0 || last.cleared || (last.code != code && !errors.code_is_the_drivers)) {
     last = {};
+    if (std::exchange(errors.displaced_code, 0) == code) return;
     // Some runtime functions fail by themselves, with no hook and no line in the driver's log.
     if (!errors.unread_failure && !is_answer("cudaGetLastError", code, true) &&
         !is_framework(calling_file(capture_stack()))) {
@@ -67,7 +73,9 @@ void note_runtime_success(const char* call) {
 void note_error_seen() { per_thread<ThreadErrors>().unread_failure = true; }
 
 void note_error_reported(const Failure& failure, const Finding& finding) {
+  this_thread.met_error = true;
   auto& errors = per_thread<ThreadErrors>();
+  displace(errors);
   errors.last = {};
   if (persists(failure.code)) return;
   errors.last = {failure.code, finding.headline, failure.stack, failure.is_launch};
@@ -77,7 +85,11 @@ void note_error_reported(const Failure& failure, const Finding& finding) {
 void on_last_error(Call& call, bool clears) {
   call.excuse();
   auto& errors = per_thread<ThreadErrors>();
-  if (call.forward()) return on_nothing_read(errors.last);
+  if (call.forward()) {
+    if (errors.last.code == 0) return;
+    displace(errors);
+    return on_nothing_read(errors.last);
+  }
   if (!persists(call.code())) on_error_read(errors, call.code(), clears);
   if (is_sticky(call.code()) && !was_reported(kFaultCause)) {
     conclude({call.name(), "", Layer::runtime, call.code(), capture_stack()}, nullptr);

@@ -56,18 +56,28 @@ void launch_in_capture(Call& call, const Launch& launch, uint64_t capture) {
 void launch_on_stream(Call& call, const Launch& launch, CUstream stream) {
   // Asked first: once the GPU has faulted, the driver answers no more.
   const Kernel& kernel = kernel_of(launch.function);
-  const Stack* stack = launch_stack();
-  Work checked{&kernel, nullptr, launch.shape, "", stack};
+  const Stack* stack = launch_stack(&kernel);
+  const auto forward = [&] {
+    const auto fill = [&](Work& work) {
+      work.kernel = &kernel;
+      work.shape = launch.shape;
+      work.copy_arguments(launch.each_argument, launch.extra);
+    };
+    const auto equals = [&](const Work& work) {
+      return work.kernel == &kernel && work.shape == launch.shape &&
+             work.has_arguments(launch.each_argument, launch.extra);
+    };
+    forward_recorded(call, stream, stack, launch.shape.overlaps_previous, fill, equals);
+  };
   if (is_deep(call)) {
+    Work checked{&kernel, nullptr, launch.shape, "", stack};
     checked.copy_arguments(launch.each_argument, launch.extra, SIZE_MAX);
     check_arguments(checked);
+    forward();
+    if (call.forward()) check_after_launch(checked, stream);
+  } else {
+    forward();
   }
-  forward_recorded(call, stream, stack, launch.shape.overlaps_previous, [&](Work& work) {
-    work.kernel = &kernel;
-    work.shape = launch.shape;
-    work.copy_arguments(launch.each_argument, launch.extra);
-  });
-  if (is_deep(call) && call.forward()) check_after_launch(checked, stream);
   if (!any_capture() || !call.forward() || (stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD)) return;
   if (const auto capture = nearest_capture(); capture && capture->thread == gettid()) {
     publish(missed_kernel(kernel.symbol, *capture));
@@ -109,7 +119,8 @@ void on_launch(Call& call, const Launch& launch) {
   call.mark_as_launch();
   CUstream stream = named_stream(call, launch.stream);
   if (launch.function == nullptr || !on_handle_use(call, {stream})) return;
-  if (const auto capture = capture_of(stream)) {
+  const bool adds_nothing = options().mode == Mode::light && options().hang_seconds == 0;
+  if (const auto capture = adds_nothing && !any_capture() ? std::nullopt : capture_of(stream)) {
     launch_in_capture(call, launch, *capture);
   } else {
     launch_on_stream(call, launch, stream);

@@ -29,6 +29,18 @@ struct KnownCallers {
   std::vector<Caller> callers;
 };
 
+// Spares a call the search for its caller's library.
+struct RecentSites {
+  struct Site {
+    const void* caller;
+    const EntryPoint* entry;
+    void* function;
+    unsigned generation;
+  };
+  static constexpr size_t kCount = 256;
+  std::array<Site, kCount> sites;
+};
+
 bool is_runtime(const LoadedObject& object) { return base_name(object.path).starts_with("libcudart"); }
 
 // The file whose symbol this is.
@@ -78,6 +90,15 @@ Caller& caller_at(uintptr_t address) {
                                                       : Caller{page, page + kPage, runtime});
 }
 
+[[gnu::noinline]] void* function_for_caller(const EntryPoint& entry, const void* caller) {
+  const int host_errno = errno;
+  Caller& known = caller_at(address_of(caller));
+  auto& cached = known.functions.at(address_of(&entry) / sizeof entry % known.functions.size());
+  if (cached.first != &entry) cached = {&entry, runtime_function(known.runtime, entry.symbol)};
+  errno = host_errno;
+  return cached.second;
+}
+
 void* driver_function(EntryPoint& entry) {
   if (void* known = entry.linked_real.load(std::memory_order_acquire)) return known;
   const Busy busy;
@@ -92,12 +113,12 @@ void* driver_function(EntryPoint& entry) {
 
 void* linked_function(EntryPoint& entry, const void* caller) {
   if (entry.layer == Layer::driver) return driver_function(entry);
-  const int host_errno = errno;
-  Caller& known = caller_at(address_of(caller));
-  auto& cached = known.functions.at(address_of(&entry) / sizeof entry % known.functions.size());
-  if (cached.first != &entry) cached = {&entry, runtime_function(known.runtime, entry.symbol)};
-  errno = host_errno;
-  return cached.second;
+  auto& site = per_thread<RecentSites>().sites[address_of(caller) / 8 % RecentSites::kCount];
+  const unsigned generation = load_generation.load(std::memory_order_acquire);
+  if (site.caller != caller || site.entry != &entry || site.generation != generation) {
+    site = {caller, &entry, function_for_caller(entry, caller), generation};
+  }
+  return site.function;
 }
 
 void forget_callers() { load_generation++; }

@@ -4,7 +4,7 @@
 
 namespace cudaguard {
 
-// The driver is asked every time: other streams join a capture unseen, and a marker must never get into a graph.
+// The driver is asked every time: a capture may begin unseen, and a marker must never get into a graph.
 std::optional<uint64_t> capture_of(CUstream stream) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   cuuint64_t id = 0;
@@ -12,8 +12,6 @@ std::optional<uint64_t> capture_of(CUstream stream) {
     return stream == CU_STREAM_LEGACY ? std::optional(id) : std::nullopt;
   return status != CU_STREAM_CAPTURE_STATUS_NONE ? std::optional(id) : std::nullopt;
 }
-
-const Stack* launch_stack() { return options().mode != Mode::light ? capture_history_stack() : nullptr; }
 
 bool launches_block() {
   static const bool blocking = environment_value("CUDA_LAUNCH_BLOCKING") == "1";

@@ -22,6 +22,7 @@
 #include "stack/origin.h"
 #include "state/recorder.h"
 #include "support/files.h"
+#include "support/uninterrupted.h"
 
 namespace cudaguard {
 namespace {
@@ -150,6 +151,7 @@ void deliver(Finding finding, Failure failure) {
 bool is_ambient(int code) { return is_sticky(code) || is_startup_error(code) || is_capture_error(code); }
 
 void conclude(Failure failure, Call* outer) {
+  const Uninterrupted uninterrupted;
   if (!failure.finding) failure.finding = explain_by_code(failure, outer);
   if (outer != nullptr) return outer->adopt(std::move(failure));
   note_error_seen();
@@ -169,6 +171,7 @@ void conclude(Failure failure, Call* outer) {
 }
 
 void publish(Finding finding) {
+  const Uninterrupted uninterrupted;
   place(finding, capture_stack(), true);
   report(finding);
 }

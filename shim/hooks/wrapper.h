@@ -61,9 +61,10 @@ class Wrapper<Row, Result (*)(Values...)> {
 
   static Result run(void* real, Origin origin, Arguments arguments) {
     if constexpr (Row::kIsQuery) {
-      if (real != nullptr) {
+      // Once there is a last error to follow, a read that finds none matters too.
+      if (real != nullptr && !(Row::kIsRuntime && this_thread.met_error)) {
         const auto code = static_cast<int>(invoke(real, &arguments));
-        if (code != 0) note_failed_query(Row::entry, origin, code);
+        if (code != 0) note_failed_query(Row::entry, origin, kOperations, &arguments, code);
         return static_cast<Result>(code);
       }
     }

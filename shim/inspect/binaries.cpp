@@ -56,17 +56,17 @@ void read_elf(Elf* elf, uint64_t size, const ReadBytes& read, Inventory& invento
   if (header.e_machine == EM_CUDA)
     return add_bare_image(read, base, size, is_for_exact_architecture(sections), inventory);
 
+  const Section* whole = find_section(sections, ".nv_fatbin");
   std::set<CodeSet> parts;
   if (const Section* relocatable = find_section(sections, "__nv_relfatbin")) {
     for_each_module(read, base + relocatable->header.sh_offset, relocatable->header.sh_size, [&](const Fatbin& part) {
-      if (header.e_type == ET_REL) {
+      if (header.e_type == ET_REL || whole == nullptr) {
         inventory.add(read, part);
       } else {
         parts.insert(code_in(part));
       }
     });
   }
-  const Section* whole = find_section(sections, ".nv_fatbin");
   if (whole == nullptr) return;
   const std::set<uint64_t> linked = parts.empty() ? std::set<uint64_t>() : linked_fatbins(sections, read);
   for_each_module(read, base + whole->header.sh_offset, whole->header.sh_size, [&](const Fatbin& module) {

@@ -144,10 +144,7 @@ Settings read_settings(const char* const* environment) {
   return settings;
 }
 
-const Settings& settings() {
-  static const Settings* const at_start = new Settings(read_settings(environ));
-  return *at_start;
-}
+Settings* read_own_settings() { return new Settings(read_settings(environ)); }
 
 bool selects(std::string_view patterns, const std::vector<std::string>& command_line) {
   const std::string whole = lower_case(join(command_line, " "));

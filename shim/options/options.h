@@ -60,7 +60,11 @@ struct Settings {
 Settings read_settings(const char* const* environment);
 
 // What the environment said when the process started.
-const Settings& settings();
+Settings* read_own_settings();
+inline const Settings& settings() {
+  static const Settings* const at_start = read_own_settings();
+  return *at_start;
+}
 inline const Options& options() { return settings().options; }
 
 // Whether CUDAGUARD_ONLY's patterns select a process with these arguments.

@@ -38,6 +38,16 @@ bool write_all(int descriptor, std::string_view words) {
   return words.empty();
 }
 
+const bool kStartedWithoutStandardError = fcntl(STDERR_FILENO, F_GETFD) < 0;
+
+// Once standard error is closed, its number goes to the next file that the host opens, and a report would spoil that.
+// A redirection is meant to outlive exec, so it is never close-on-exec.
+int standard_error() {
+  const bool is_another_file =
+      kStartedWithoutStandardError || fileno(stderr) != STDERR_FILENO || fcntl(STDERR_FILENO, F_GETFD) != 0;
+  return is_another_file ? -1 : STDERR_FILENO;
+}
+
 // Appending alone is not atomic on NFS. A holder that is stopped must not stall the program, so the wait is bounded.
 bool lock_briefly(int descriptor) {
   constexpr int kAttempts = 2000;
@@ -52,7 +62,7 @@ bool lock_briefly(int descriptor) {
 
 }  // namespace
 
-Sink::Sink() : descriptor_(STDERR_FILENO) {
+Sink::Sink() : descriptor_(standard_error()) {
   if (options().log.empty()) return;
   const std::string path = expand_path(options().log);
   // O_NONBLOCK: a named pipe with no reader must not hold up the program.
@@ -103,7 +113,7 @@ void write_json(std::string line) {
 }
 
 void Sink::write(std::string_view words) const {
-  if (!write_all(descriptor_, words) && is_log_) write_all(STDERR_FILENO, words);
+  if (!write_all(descriptor_, words) && is_log_) write_all(standard_error(), words);
 }
 
 std::string expand_path(std::string_view pattern) {

@@ -108,7 +108,8 @@ void add_method(Finding& finding, const FaultEvent& fault, const std::vector<Sus
   if (suspects.empty()) {
     finding.note("no recorded launch was running; the work may have come from code that bypasses the hooks");
   } else if (is_certain(suspects, fault)) {
-    if (launches > 1) finding.note("of {}, this is the one that the GPU was running", since);
+    const std::string which = suspects[0].times > 1 ? text("one of these {}", suspects[0].times) : "this one";
+    if (launches > suspects[0].times) finding.note("of {}, the GPU was running {}", since, which);
   } else {
     finding.note("there were {}; those that could have been running are listed, in an order that is a guess", since);
   }

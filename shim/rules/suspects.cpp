@@ -20,8 +20,9 @@ class Lineup {
       if (work->mark != stream.started || stream.ended) continue;
       const auto behind =
           std::find_if(work, stream.work.end(), [&](const Work& next) { return next.mark != work->mark; });
-      Suspect suspect{&*work, nullptr, stream.stream, work->mark != 0, static_cast<size_t>(stream.work.end() - behind),
-                      1,      {}};
+      Suspect suspect{
+          &*work,         nullptr, stream.stream, work->mark != 0, static_cast<size_t>(stream.work.end() - behind),
+          work->launches, {}};
       if (!work->graph || work->graph->kernels.empty()) {
         add(suspect, stream.device);
         continue;
@@ -50,7 +51,7 @@ class Lineup {
     if (added) {
       suspects_.push_back(std::move(suspect));
     } else {
-      suspects_[entry->second].times++;
+      suspects_[entry->second].times += suspect.times;
     }
   }
 

@@ -1,38 +1,23 @@
 #include "stack/stack.h"
 
-#include <dlfcn.h>
-#include <execinfo.h>
-
+#include <algorithm>
 #include <array>
 #include <span>
 #include <unordered_map>
 
+#include "stack/call_sites.h"
 #include "stack/python_frames.h"
+#include "stack/unwind.h"
 #include "support/lifetime.h"
 #include "support/loaded_objects.h"
 #include "support/peek.h"
+#include "support/uninterrupted.h"
 
 namespace cudaguard {
 namespace {
 
 constexpr int kDeepest = 128;
 constexpr size_t kMostHistoryStacks = 16384;
-
-struct Unwinder {
-  int (*unwind)(void**, int) = backtrace;
-
-  Unwinder() {
-    // After a fork, a thread that is gone may hold libunwind's locks.
-    if (fork_generation != 0 && loaded_once) return;
-    // RTLD_LOCAL, or its _Unwind_* would replace libgcc's in the host.
-    void* library = dlopen(private_file("libunwind.so.8").c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) return;
-    unwind = reinterpret_cast<decltype(unwind)>(dlsym(library, "unw_backtrace"));
-    loaded_once = true;
-  }
-
-  static inline std::atomic<bool> loaded_once{false};
-};
 
 struct Depot {
   std::unordered_map<uint64_t, const Stack*> by_hash;
@@ -41,7 +26,8 @@ struct Depot {
 struct ThreadScratch {
   std::array<void*, kDeepest> addresses;
   PythonPosition python;
-  std::array<std::pair<uint64_t, const Stack*>, 1024> recent;  // spares the hot path the depot's lock
+  CallSites call_sites;
+  std::unordered_map<uint64_t, const Stack*> recent;  // spares the hot path the depot's lock
 };
 
 uint64_t mix(uint64_t hash, uint64_t value) {
@@ -68,26 +54,56 @@ const Stack* intern(uint64_t hash, std::span<void*> addresses, const PythonPosit
   return added ? stack.release() : entry->second;
 }
 
-const Stack* capture(size_t limit) {
-  auto& scratch = per_thread<ThreadScratch>();
-  const int depth = process_local<Unwinder>().unwind(scratch.addresses.data(), kDeepest);
-  const std::span addresses(scratch.addresses.data(), std::max(depth, 0));
-  read_python_position(scratch.python);
-
+uint64_t hash_of(std::span<void*> addresses) {
   uint64_t hash = 1;
   for (void* address : addresses) hash = mix(hash, address_of(address));
-  for (const PythonPosition::Frame& frame : scratch.python.frames) {
+  return hash;
+}
+
+uint64_t hash_of(const PythonPosition& python) {
+  uint64_t hash = 1;
+  for (const PythonPosition::Frame& frame : python.frames) {
     hash = mix(hash, frame.code + (frame.identity << 16) + (static_cast<uint64_t>(frame.offset) << 47));
   }
-  auto& recent = scratch.recent.at(hash % scratch.recent.size());
-  if (recent.first != hash || recent.second == nullptr) recent = {hash, intern(hash, addresses, scratch.python, limit)};
-  return recent.second;
+  return hash;
+}
+
+// From the frame that `innermost` returns to.
+std::span<void*> callers(std::span<void*> buffer, void* innermost) {
+  const std::span<void*> all = unwind(buffer);
+  const auto first = std::ranges::find(all, innermost);
+  return first != all.end() ? std::span(first, all.end()) : all;
 }
 
 }  // namespace
 
-const Stack* capture_stack() { return capture(SIZE_MAX); }
+[[gnu::noinline]] const Stack* capture_stack() {
+  auto& scratch = per_thread<ThreadScratch>();
+  const Uninterrupted uninterrupted;
+  const std::span addresses = callers(scratch.addresses, __builtin_return_address(0));
+  read_python_position(scratch.python);
+  return intern(mix(hash_of(addresses), hash_of(scratch.python)), addresses, scratch.python, SIZE_MAX);
+}
 
-const Stack* capture_history_stack() { return capture(kMostHistoryStacks); }
+[[gnu::noinline]] const Stack* capture_history_stack(const void* subject) {
+  auto& scratch = per_thread<ThreadScratch>();
+  read_python_position(scratch.python);
+  const uint64_t python = hash_of(scratch.python);
+  const uint64_t key = mix(address_of(__builtin_frame_address(0)), address_of(subject) << 16);
+  const std::optional<uint64_t> recognised = scratch.call_sites.recognise(key);
+  if (recognised) {
+    if (const auto known = scratch.recent.find(mix(*recognised, python)); known != scratch.recent.end())
+      return known->second;
+  }
+
+  const Uninterrupted uninterrupted;
+  const std::span addresses = callers(scratch.addresses, __builtin_return_address(0));
+  const uint64_t native = hash_of(addresses);
+  if (!recognised) scratch.call_sites.learn(key, addresses, native);
+  if (scratch.recent.size() > kMostHistoryStacks) scratch.recent.clear();
+  const auto [entry, added] = scratch.recent.try_emplace(mix(native, python));
+  if (added) entry->second = intern(entry->first, addresses, scratch.python, kMostHistoryStacks);
+  return entry->second;
+}
 
 }  // namespace cudaguard

@@ -25,6 +25,7 @@ struct Stack {
 const Stack* capture_stack();
 
 // For history that may never be shown: null once the process holds too many distinct stacks.
-const Stack* capture_history_stack();
+// `subject`, such as the kernel, only helps to recognise a call site sooner.
+const Stack* capture_history_stack(const void* subject = nullptr);
 
 }  // namespace cudaguard

@@ -20,11 +20,8 @@ StreamRecord::~StreamRecord() {
   if (words_ != nullptr) page_->give_back(words_);
 }
 
-uint32_t StreamRecord::begin_launch(bool may_mark) {
-  // Two threads' markers and launches could interleave in any order, so only one of them marks.
-  const bool alone = launching_.fetch_add(1, std::memory_order_acquire) == 0;
-  const uint32_t last = last_mark_.load(std::memory_order_relaxed);
-  if (!may_mark || !alone || words_ == nullptr) return last;
+uint32_t StreamRecord::mark_start() {
+  const uint32_t last = last_mark();
   const uint32_t mark = std::max(last + 1, 1U);
   if (!page_->write(stream_, words_->started, mark)) return last;
   last_mark_.store(mark, std::memory_order_relaxed);
@@ -37,7 +34,7 @@ void StreamRecord::mark_end(uint32_t mark) {
 
 void StreamRecord::drop_oldest() {
   ring_[oldest_].graph.reset();
-  oldest_ = (oldest_ + 1) % ring_.size();
+  oldest_ = index_of(1);
   count_--;
 }
 
@@ -52,13 +49,15 @@ Work& StreamRecord::next_slot() {
     ring_.resize(2 * ring_.size());
   }
   since_sync_++;
-  return ring_[(oldest_ + count_++) % ring_.size()];
+  return ring_[index_of(count_++)];
 }
 
 void StreamRecord::record_synchronized(Time asked) {
   const std::lock_guard lock(mutex_);
   while (count_ > 0 && kept(0).time <= asked) drop_oldest();
-  since_sync_ = count_;
+  since_sync_ = 0;
+  for (size_t age = 0; age < count_; age++) since_sync_ += kept(age).launches;
+  if (count_ == 0) oldest_ = 0;  // the first slots are the likeliest to be in the cache
 }
 
 StreamHistory StreamRecord::history() const {

@@ -28,10 +28,16 @@ class StreamRecord {
   StreamRecord& operator=(const StreamRecord&) = delete;
   ~StreamRecord();
 
-  // Brackets a launch. The marker goes before the launch, since one after it would come between a kernel and a
-  // programmatic dependent. Work with no marker of its own shares the one before.
-  uint32_t begin_launch(bool may_mark);
-  void end_launch() { launching_.fetch_sub(1, std::memory_order_release); }
+  [[nodiscard]] bool has_markers() const { return words_ != nullptr; }
+  // Two threads' markers and launches could interleave in any order, so only a launch that begins alone may mark.
+  bool begin_launch() { return has_markers() && launching_.fetch_add(1, std::memory_order_acquire) == 0; }
+  void end_launch() {
+    if (has_markers()) launching_.fetch_sub(1, std::memory_order_release);
+  }
+  // The marker goes before the launch, since one after it would come between a kernel and a programmatic dependent.
+  // Work with no marker of its own shares the one before.
+  uint32_t mark_start();
+  [[nodiscard]] uint32_t last_mark() const { return last_mark_.load(std::memory_order_relaxed); }
 
   // For the watchdog, which must tell a kernel that runs from an idle stream.
   void mark_end(uint32_t mark);
@@ -45,6 +51,18 @@ class StreamRecord {
     fill(next_slot());
   }
 
+  // A launch that equals the one before would get the same report, so it needs no marker or entry of its own.
+  template <class Equals>
+  bool add_if_repeat(Time time, const Equals& equals) {
+    const std::lock_guard lock(mutex_);
+    if (count_ == 0) return false;
+    Work& latest = ring_[index_of(count_ - 1)];
+    if (latest.launches == kMostRepeats || latest.mark != last_mark() || !equals(latest)) return false;
+    latest.launches++;
+    latest.time = time;
+    since_sync_++;
+    return true;
+  }
   // All work from before `asked` has finished.
   void record_synchronized(Time asked);
 
@@ -54,9 +72,14 @@ class StreamRecord {
   [[nodiscard]] std::optional<uint32_t> running_mark() const;
 
  private:
+  // Bounded, so that a stream that has stuck still shows work behind its marker.
+  static constexpr uint32_t kMostRepeats = 16;
+
   Work& next_slot();
   void drop_oldest();
-  [[nodiscard]] const Work& kept(size_t age) const { return ring_[(oldest_ + age) % ring_.size()]; }
+  // The ring's size is a power of two.
+  [[nodiscard]] size_t index_of(size_t age) const { return (oldest_ + age) & (ring_.size() - 1); }
+  [[nodiscard]] const Work& kept(size_t age) const { return ring_[index_of(age)]; }
 
   CUstream stream_;
   int device_;

@@ -1,9 +1,21 @@
 #include "state/work.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace cudaguard {
 namespace {
+
+// Most arguments are one word, which is not worth a call.
+void copy_bytes(char* to, const void* from, size_t size) {
+  if (size == 8) {
+    std::memcpy(to, from, 8);
+  } else if (size == 4) {
+    std::memcpy(to, from, 4);
+  } else {
+    std::memcpy(to, from, size);
+  }
+}
 
 std::string_view packed_arguments(void** extra) {
   const char* buffer = nullptr;
@@ -26,8 +38,17 @@ void Work::copy_arguments(void** each, void** extra, size_t most_bytes) {
   arguments.resize(std::min(last.offset + last.size, most_bytes));
   for (const auto& [offset, size] : kernel->parameters) {
     if (offset >= arguments.size()) break;
-    if (const void* value = *each++) std::memcpy(&arguments[offset], value, std::min(size, arguments.size() - offset));
+    if (const void* value = *each++) copy_bytes(&arguments[offset], value, std::min(size, arguments.size() - offset));
   }
+}
+
+bool Work::has_arguments(void** each, void** extra) const {
+  if (each == nullptr || kernel->parameters.empty()) return arguments == packed_arguments(extra);
+  return std::ranges::all_of(kernel->parameters, [&](const Parameter& parameter) {
+    const void* value = *each++;
+    return value != nullptr && parameter.offset + parameter.size <= arguments.size() &&
+           std::memcmp(&arguments[parameter.offset], value, parameter.size) == 0;
+  });
 }
 
 std::optional<uint64_t> Work::argument_word(size_t offset, size_t size) const {

@@ -26,9 +26,13 @@ struct Work {
   Time time{};
   uint32_t mark = 0;  // the last marker written to the stream before it; 0 if there is none
 
+  uint32_t launches = 1;  // it stands for this many in a row that were equal in all else
+
   // A launch passes either one pointer for each parameter, or one buffer through `extra`.
   void copy_arguments(void** each, void** extra, size_t most_bytes = kMostArgumentBytes);
 
+  // False if some of them were cut off.
+  [[nodiscard]] bool has_arguments(void** each, void** extra) const;
   [[nodiscard]] std::optional<uint64_t> argument_word(size_t offset, size_t size) const;
 };
 

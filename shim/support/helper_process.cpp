@@ -12,6 +12,7 @@
 
 #include "support/loaded_objects.h"
 #include "support/text.h"
+#include "support/uninterrupted.h"
 
 namespace cudaguard {
 namespace {
@@ -76,6 +77,7 @@ int supervise_helper(void* context) {
 
 std::vector<std::string> ask_helper(const char* job, const std::vector<std::string>& request) {
   constexpr std::string_view kEndOfField("\0", 1);
+  const Uninterrupted uninterrupted;
   const MemoryFile input;
   const MemoryFile output;
   if (!input.fill(join(request, kEndOfField))) return {};

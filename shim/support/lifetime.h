@@ -20,32 +20,45 @@ struct OfThisFork {
   [[nodiscard]] bool current() const { return generation == fork_generation.load(std::memory_order_relaxed); }
 };
 
+template <class T>
+inline constinit std::atomic<OfThisFork<T>*> process_instance{nullptr};
+
 // Made without a lock, so T's constructor may call the dynamic loader, whose lock a rival thread may hold.
 template <class T>
-T& process_local() {
-  static std::atomic<OfThisFork<T>*> instance{nullptr};
-  OfThisFork<T>* seen = instance.load(std::memory_order_acquire);
-  if (seen != nullptr && seen->current()) return seen->value;
+[[gnu::cold, gnu::noinline]] T& make_process_local(OfThisFork<T>* seen) {
   auto fresh = std::make_unique<OfThisFork<T>>();
-  return instance.compare_exchange_strong(seen, fresh.get()) ? fresh.release()->value : seen->value;
+  return process_instance<T>.compare_exchange_strong(seen, fresh.get()) ? fresh.release()->value : seen->value;
 }
 
-// The thread-local is a plain pointer, so a call from an exiting thread finds either live state or none.
 template <class T>
-T& per_thread() {
-  static thread_local OfThisFork<T>* instance = nullptr;
-  if (instance != nullptr && instance->current()) return instance->value;
+T& process_local() {
+  OfThisFork<T>* seen = process_instance<T>.load(std::memory_order_acquire);
+  return seen != nullptr && seen->current() ? seen->value : make_process_local(seen);
+}
+
+// A plain pointer, so a call from an exiting thread finds either live state or none.
+template <class T>
+inline constinit thread_local OfThisFork<T>* thread_instance = nullptr;
+
+template <class T>
+[[gnu::cold, gnu::noinline]] T& make_per_thread() {
   static const pthread_key_t key = [] {
     pthread_key_t created{};
     pthread_key_create(&created, [](void* ending) {
-      instance = nullptr;
+      thread_instance<T> = nullptr;
       delete static_cast<OfThisFork<T>*>(ending);
     });
     return created;
   }();
-  instance = new OfThisFork<T>;
-  pthread_setspecific(key, instance);
-  return instance->value;
+  thread_instance<T> = new OfThisFork<T>;
+  pthread_setspecific(key, thread_instance<T>);
+  return thread_instance<T>->value;
+}
+
+template <class T>
+T& per_thread() {
+  OfThisFork<T>* instance = thread_instance<T>;
+  return instance != nullptr && instance->current() ? instance->value : make_per_thread<T>();
 }
 
 // The process's one T, locked for as long as this object lives.
