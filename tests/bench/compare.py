@@ -21,7 +21,7 @@ TOOLS = {
 if shutil.which("compute-sanitizer"):
     TOOLS["compute-sanitizer"] = ["compute-sanitizer", "--log-file", "/dev/null"]
 PROGRAMS = [
-    (["build/tests/programs/static/scenarios", "launch_loop"], ["launch_loop"]),
+    (["build/tests/programs/static/scenarios", "launch_loops"], ["equal_launches", "varying_launches", "16_threads"]),
     ([sys.executable, str(Path(__file__).with_name("torch_steps.py"))], ["small_cnn", "transformer"]),
 ]
 

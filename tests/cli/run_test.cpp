@@ -5,11 +5,6 @@ namespace {
 
 using testing::ElementsAre;
 
-Outcome cudaguard_with(Command words, const Environment& environment = {}) {
-  words.insert(words.begin(), built("bin/cudaguard"));
-  return run(words, environment);
-}
-
 TEST(Run, ReachesChildrenAndReturnsTheProgramsStatus) {
   const Outcome outcome = cudaguard_with({"run", "--", "sh", "-c", program("scenarios") + " no_blocks; exit 42"});
   EXPECT_EQ(outcome.status, 42);

@@ -113,6 +113,11 @@ Outcome run_preloaded(const Command& command, Environment environment) {
   return run(command, std::move(environment));
 }
 
+Outcome cudaguard_with(Command words, const Environment& environment) {
+  words.insert(words.begin(), built("bin/cudaguard"));
+  return run(words, environment);
+}
+
 Outcome run_harmlessly(const Command& command, const Environment& environment) {
   const Outcome bare = run(command, environment);
   Outcome guarded = run_preloaded(command, environment);

@@ -38,6 +38,8 @@ std::string contents(const std::filesystem::path& file);
 Outcome run(const Command& command, Environment environment = {});
 Outcome run_preloaded(const Command& command, Environment environment = {});
 
+// Runs the `cudaguard` command.
+Outcome cudaguard_with(Command words, const Environment& environment = {});
 // Runs it both ways, and fails the test unless the output and the status are the same.
 Outcome run_harmlessly(const Command& command, const Environment& environment = {});
 
@@ -48,5 +50,8 @@ void expect_places_named(const Outcome& outcome);
 
 #define SIMULATOR_ONLY() \
   if (harness::on_gpu()) GTEST_SKIP() << "needs the simulator"
+// For tests of how the released files are linked, or that bring a sanitizer or an allocator of their own.
+#define UNSANITIZED_ONLY() \
+  if (SANITIZERS[0] != '\0') GTEST_SKIP() << "needs a build without sanitizers"
 #define GPU_ONLY() \
   if (!harness::on_gpu()) GTEST_SKIP() << "needs a real GPU"

@@ -184,3 +184,24 @@ SCENARIO(planted_fault) {
   std::printf("argument 2 (int): %zu\n", planted);
   cudaDeviceSynchronize();
 }
+
+// Two lines reach the same launch at the same depth, so only their return addresses tell them apart.
+__attribute__((noinline)) static void store_once(float* data, long index) { store_at<<<1, 1>>>(data, index); }
+
+SCENARIO(fault_from_a_twin_call_site) {
+  float* data = device_floats(1000);
+  for (int step = 0; step < 40; step++) {
+    store_once(data, 1);
+    HERE(store_once(data, step == 30 ? pick(kFarAway, 2L) : 2));
+    store_once(data, 3);
+  }
+  show(cudaDeviceSynchronize());
+}
+
+SCENARIO(fault_among_equal_launches) {
+  float* data = device_floats(1000);
+  for (const long index : {1L, pick(kFarAway, 2L), 3L}) {
+    for (int step = 0; step < 40; step++) HERE(store_at<<<1, 1>>>(data, index));
+  }
+  show(cudaDeviceSynchronize());
+}

@@ -92,3 +92,12 @@ SCENARIO(tensor_map_stride) {
   const auto encode = DRIVER(cuTensorMapEncodeTiled);
   HERE(show(encode(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 2, data, extents, strides, box, steps, {}, {}, {}, {})));
 }
+
+// These run on the GPU at hand, but not on every other.
+SCENARIO(wide_grid) { HERE(idle<<<pick(65536, 65535), 32>>>()); }
+SCENARIO(in_clusters) { HERE(show(pick(true, false) ? launch_in_clusters(idle, 8, 2) : cudaSuccess)); }
+
+SCENARIO(much_shared_memory) {
+  opt_in(100000);
+  HERE(tiled<<<1, 256, pick(64513, 64512)>>>(nullptr));
+}

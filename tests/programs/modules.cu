@@ -43,3 +43,19 @@ SCENARIO(ptx_from_the_future) {
   CUmodule module = nullptr;
   HERE(show(DRIVER(cuModuleLoadData)(&module, ptx.c_str())));
 }
+
+SCENARIO(reloads_plugin) {
+  for (const int threads : {32, 32, 2048}) {
+    void* plugin = dlopen(std::getenv("PLUGIN"), RTLD_NOW);
+    HERE(reinterpret_cast<void (*)(int)>(dlsym(plugin, "launch"))(threads));
+    show(dlclose(plugin));
+  }
+}
+
+// Each runtime has a last error of its own.
+SCENARIO(two_runtimes) {
+  idle<<<0, 1>>>();
+  from_plugin<void(int)>("launch")(32);
+  from_plugin<void(int)>("launch")(2048);
+  show(cudaGetLastError());
+}

@@ -1,7 +1,10 @@
 // Stands in for a dependency. Under a framework's file name, it stands in for that framework.
 #include <cuda_runtime.h>
 
+#include <pthread.h>
+
 #include <cstdio>
+#include <thread>
 
 __global__ void correlate() {}
 
@@ -30,4 +33,20 @@ extern "C" void pool_allocate(size_t bytes, bool into_cache) {
   size_t free = 0;
   size_t total = 0;
   if (cudaMalloc(&block, bytes) != cudaSuccess) cudaMemGetInfo(&free, &total);
+}
+
+extern "C" int launch_and_read(int threads) {
+  correlate<<<1, threads>>>();
+  return cudaGetLastError();
+}
+
+// pthread_exit unwinds with libgcc's _Unwind_*, which a careless libunwind would replace.
+extern "C" void launch_and_exit_thread() {
+  std::thread([] {
+    struct Witness {
+      ~Witness() { std::puts("unwound"); }
+    } witness;
+    launch(2048);
+    pthread_exit(nullptr);
+  }).join();
 }

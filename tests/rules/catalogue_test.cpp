@@ -6,17 +6,21 @@
 namespace harness {
 namespace {
 
-TEST(Catalogue, EveryRuleIsTestedAndDocumented) {
+TEST(Catalogue, EveryRuleIsTestedAndExplained) {
   std::string tests;
   for (const auto& file : std::filesystem::recursive_directory_iterator(source("tests"))) {
     if (file.path().string().ends_with("_test.cpp")) tests += contents(file);
   }
-  const std::string manual = contents(source("docs/rules.md"));
   for (const cudaguard::RuleInfo& rule : cudaguard::kRules) {
     EXPECT_TRUE(cudaguard::contains(tests, cudaguard::text("\"{}\"", rule.id))) << rule.id << " has no test";
-    const std::string row = cudaguard::text("| `{}` | {} | {} |", rule.id, severity_name(rule.severity), rule.summary);
-    EXPECT_TRUE(cudaguard::contains(manual, row)) << "docs/rules.md lacks: " << row;
+    EXPECT_THAT(cudaguard_with({"explain", std::string(rule.id)}).out,
+                testing::ContainsRegex("\n  why +[^ \n].*\n  help +[^ \n]"));
   }
+}
+
+TEST(Catalogue, IsWhatTheManualHas) {
+  EXPECT_TRUE(cudaguard_with({"explain", "--markdown"}).out == contents(source("docs/rules.md")))
+      << "run: build/bin/cudaguard explain --markdown >docs/rules.md";
 }
 
 }  // namespace

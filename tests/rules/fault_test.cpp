@@ -76,6 +76,9 @@ TEST(GpuCore, AddsTheExceptionAndTheLineInTheKernel) {
     EXPECT_NE(file.path().extension(), ".nvcudmp");
 }
 
+SCENARIO_CASES(Recorder, {"fault_from_a_twin_call_site", {kIllegal}, {kStoreAt}},
+               {"fault_among_equal_launches", {kIllegal}, {kStoreAt, "8589934592", "one of these 16"}});
+
 TEST(GpuCore, LeavesAHealthyProgramAndItsOwnAbortAlone) {
   EXPECT_EQ(run_harmlessly({program("scenarios"), "fault_in_graph", "near"}, {{"CUDAGUARD_GPU_CORE", "1"}}).err, "");
   const Outcome outcome = run_harmlessly({program("scenarios"), "aborts_at_once"}, {{"CUDAGUARD_GPU_CORE", "1"}});

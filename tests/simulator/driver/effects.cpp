@@ -58,6 +58,7 @@ CUresult perform(const std::string& effect, const std::string& packed, CUstream 
 }  // namespace
 
 void run_kernel(const CUfunc_st& kernel, const std::string& arguments, CUstream stream) {
+  if (kernel.name.starts_with("cudaguard_stress")) return run_stress_kernel(kernel.name, arguments);
   if (kernel.name.starts_with("cudaguard_")) return run_zone_kernel(kernel.name, arguments);
   static const auto* const script = new std::vector(comma_separated(setting("SIM_EFFECTS", "")));
   for (const std::string& line : *script) {

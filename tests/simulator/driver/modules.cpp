@@ -87,6 +87,7 @@ CUfunc_st describe(const std::string& cubin, const std::string& name) {
     kernel.parameters[index] = {read<uint16_t>(data + 6), read<uint32_t>(data + 8) >> 18};
   });
   if (name.starts_with("cudaguard_")) kernel.parameters = {{0, sizeof(cudaguard::ZoneJob)}};  // these may come as PTX
+  if (name.starts_with("cudaguard_stress")) kernel.parameters = {{0, stress_job_size(name)}};
   const uint32_t symbol = section(cubin, ".text." + name).sh_info & 0xFFFFFF;
   visit_records(cubin, ".nv.info", [&](int tag, const char* data) {
     if (tag == kRegisters && read<uint32_t>(data) == symbol) kernel.registers = read<int>(data + 4);

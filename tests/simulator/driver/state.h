@@ -113,6 +113,8 @@ CUresult refuse_during_capture();
 
 void run_kernel(const CUfunc_st& kernel, const std::string& arguments, CUstream stream);
 void run_zone_kernel(const std::string& name, const std::string& arguments);
+size_t stress_job_size(const std::string& name);
+void run_stress_kernel(const std::string& name, const std::string& arguments);
 void dump_core_if_asked(const CUfunc_st& kernel);
 
 }  // namespace simulator

@@ -1,0 +1,49 @@
+#include <fstream>
+
+#include "harness/process.h"
+
+namespace harness {
+namespace {
+
+using testing::AllOf;
+using testing::StartsWith;
+
+std::string explain(const std::string& what) { return cudaguard_with({"explain", what}).out; }
+
+TEST(Explain, KnowsAnErrorByEveryName) {
+  const std::string page = explain("cudaErrorInvalidDevice");
+  EXPECT_THAT(page, AllOf(StartsWith("cudaErrorInvalidDevice (101)"), HasSubstr("device/rank-as-ordinal")));
+  for (const char* typed : {"101", " CUDAERRORINVALIDDEVICE\r\n", "CUDA_ERROR_INVALID_DEVICE", "invalid device ordinal",
+                            "Invalid  Device Ordinal", "RuntimeError: CUDA error: invalid device ordinal"}) {
+    EXPECT_EQ(explain(typed), page) << typed;
+  }
+}
+
+TEST(Explain, KnowsTheOldNumbersAndSaysWhenOneIsAmbiguous) {
+  EXPECT_THAT(explain("77"), AllOf(HasSubstr("before CUDA 10.1"), HasSubstr("cudaErrorIllegalAddress (700)")));
+  EXPECT_THAT(explain("10"), HasSubstr("cudaErrorInvalidDevice (101)"));
+  EXPECT_THAT(explain("4"), AllOf(StartsWith("4 is ambiguous"), HasSubstr("cudaErrorCudartUnloading"),
+                                  HasSubstr("cudaErrorLaunchFailure")));
+  EXPECT_THAT(explain("2"), StartsWith("cudaErrorMemoryAllocation (2)"));
+}
+
+TEST(Explain, SuggestsWhatWasMeant) {
+  const Outcome outcome = cudaguard_with({"explain", "launch/grid-limt"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("did you mean \"launch/grid-limit\""));
+}
+
+TEST(Explain, ReadsAPastedLog) {
+  std::ofstream(scratch() / "log")
+      << "Iteration 700, loss = 2\r\n\r\n"
+         "Check failed: error == cudaSuccess (77 vs. 0)  an illegal memory access was encountered\r\n"
+         "an illegal memory access was encountered\r\n";
+  const Outcome outcome = run({"sh", "-c", "\"$0\" explain - <log", built("bin/cudaguard")});
+  EXPECT_THAT(outcome.out, AllOf(StartsWith("line 3: "), HasSubstr("cudaErrorIllegalAddress"), Not(HasSubstr("line 4")),
+                                 Not(HasSubstr("cudaSuccess (0)"))));
+  EXPECT_THAT(run({"sh", "-c", "\"$0\" explain - </dev/zero", built("bin/cudaguard")}).err,
+              HasSubstr("longer than the limit"));
+}
+
+}  // namespace
+}  // namespace harness

@@ -1,0 +1,22 @@
+# One library, built in each way that `cudaguard inspect` must judge.
+function(build_plugin file)
+  add_custom_command(OUTPUT ${file} DEPENDS ../plugin.cu VERBATIM
+                     COMMAND ${NVCC} -std=c++17 -ccbin ${CMAKE_CXX_COMPILER} ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/../plugin.cu -o ${file})
+  set(files ${files} ${file} PARENT_SCOPE)
+endfunction()
+
+set(library -shared -Xcompiler -fPIC -L${TOOLKIT}/lib64)
+foreach(target 80 90 90a 100f)
+  build_plugin(sm_${target}.so ${library} -gencode arch=compute_${target},code=sm_${target})
+  build_plugin(compute_${target}.so ${library} -gencode arch=compute_${target},code=compute_${target})
+endforeach()
+build_plugin(both_120.so ${library} -arch=sm_120)
+build_plugin(lz4.so ${library} -arch=sm_80 -Xfatbin -compress-all --compress-mode=speed)
+build_plugin(zstd.so ${library} -arch=sm_90 -Xfatbin -compress-all --compress-mode=size)
+build_plugin(relocatable_90.so ${library} -rdc=true -arch=sm_90)
+build_plugin(relocatable_80.so ${library} -rdc=true -gencode arch=compute_80,code=sm_80)
+build_plugin(relocatable_80_ptx.so ${library} -rdc=true -arch=sm_80)
+build_plugin(plugin.cubin -cubin -arch=sm_90a)
+build_plugin(plugin.ptx -ptx -arch=compute_80)
+build_plugin(plugin.fatbin -fatbin -arch=sm_80 -Xfatbin -compress-all)
+add_custom_target(builds ALL DEPENDS ${files})

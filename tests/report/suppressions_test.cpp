@@ -1,0 +1,54 @@
+#include <fstream>
+
+#include "harness/findings.h"
+
+namespace harness {
+namespace {
+
+using testing::AllOf;
+
+Outcome suppressed_by(const std::string& lines, const char* scenario = "grid_y") {
+  std::ofstream(scratch() / "known") << lines;
+  return cudaguard_with(
+      {"run", "--suppressions", "known", "--error-exitcode", "9", "--", program("scenarios"), scenario});
+}
+
+TEST(Suppressions, MatchByRuleKernelLibraryOrFrame) {
+  for (const char* line : {"rule:launch/grid-limit", "launch/*", "kernel:scale", "kernel:scale<float>",
+                           "library:scenarios", "frame:grid_y", "frame:launch.cu", "rule:launch/* frame:main",
+                           "\xEF\xBB\xBF\r\n  Rule = Launch/Grid-Limit  # known\r\n\r\n"}) {
+    const Outcome outcome = suppressed_by(line);
+    EXPECT_EQ(outcome.status, 0) << line;
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr(": 1 hit: "), Not(HasSubstr("error[")))) << line;
+  }
+}
+
+TEST(Suppressions, ThatMissAreCalledUnused) {
+  for (const char* line :
+       {"rule:launch/block-limit", "kernel:scal", "library:libother", "frame:grid", "rule:launch/* kernel:idle"}) {
+    const Outcome outcome = suppressed_by(line);
+    EXPECT_EQ(outcome.status, 9) << line;
+    EXPECT_THAT(outcome.err, HasSubstr(std::string("line 1: unused: ") + line));
+  }
+}
+
+TEST(Suppressions, WithABadLineNameItAndStillApply) {
+  const Outcome outcome =
+      suppressed_by("# known\nrule:launch/zero-extnt\nkernal:idle\nkernel:idle\n", "repeated_launch");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("known:2: "), HasSubstr("did you mean launch/zero-extent"),
+                                 HasSubstr("known:3: "), HasSubstr("line 4: 50 hits")));
+  EXPECT_THAT(suppressed_by(std::string(2 << 20, '#')).err, HasSubstr("longer than the limit"));
+}
+
+TEST(Suppressions, AreGeneratedFromARunAndSilenceOnlyIt) {
+  cudaguard_with({"run", "--json", "log.jsonl", "--", program("scenarios"), "no_blocks"});
+  const std::string lines = cudaguard_with({"report", "log.jsonl", "--format", "suppressions"}).out;
+  EXPECT_EQ(suppressed_by(lines, "no_blocks").status, 0) << lines;
+  EXPECT_EQ(suppressed_by(lines, "no_threads").status, 9) << lines;
+  EXPECT_THAT(run_preloaded({program("scenarios"), "no_blocks"}, {{"CUDAGUARD_SUPPRESSIONS", "known"}}).err,
+              HasSubstr("1 hit"));
+}
+
+}  // namespace
+}  // namespace harness
