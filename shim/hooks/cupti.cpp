@@ -10,6 +10,7 @@
 #include "hooks/call.h"
 #include "hooks/driver_log.h"
 #include "hooks/look_ups.h"
+#include "hooks/process.h"
 #include "options/options.h"
 #include "report/sink.h"
 #include "support/lifetime.h"
@@ -117,7 +118,7 @@ bool subscribe_if_harmless() {
   if (tried) return subscriber != nullptr;
   const std::string injected = environment_value("CUDA_INJECTION64_PATH").value_or(own_object().path);
   return options().cupti == CuptiUse::automatic && loaded_cupti().empty() && injected == own_object().path &&
-         subscribe(false);
+         !is_under_nsight() && subscribe(false);
 }
 
 }  // namespace

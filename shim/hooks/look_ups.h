@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hooks/entry_points.h"
+#include "stack/stack.h"
 #include "support/loaded_objects.h"
 
 namespace cudaguard {
@@ -18,5 +19,7 @@ std::optional<int> take_starting_runtime_version();  // zero for a runtime befor
 
 // Whether a CUDA runtime is linked into the file. Slow, but true for a stripped file too.
 bool holds_runtime(const LoadedObject& object);
+// Whether the driver was called by a function with no name, in such a file.
+bool is_from_stripped_runtime(const Stack* stack);
 
 }  // namespace cudaguard

@@ -7,6 +7,7 @@
 #include "hooks/code_mismatch.h"
 #include "hooks/cupti.h"
 #include "hooks/handlers.h"
+#include "hooks/look_ups.h"
 #include "hooks/target_checks.h"
 #include "options/options.h"
 #include "stack/origin.h"
@@ -65,7 +66,9 @@ void on_get_kernel(Call& call, const void* result, const void* module, const cha
   call.describe(text("\"{}\"", shortened(symbol, 120)));
   if (!code_is_refused(call)) return;
   call.explain(explain_mismatch({call.code(), symbol, find_module(module)}));
-  if (call.outer() == nullptr && call_path(capture_stack()).api == "cudaGetKernel") note_prelude_reported();
+  if (call.outer() != nullptr) return;
+  const Stack* stack = capture_stack();
+  if (call_path(stack).api == "cudaGetKernel" || is_from_stripped_runtime(stack)) note_prelude_reported();
 }
 
 void on_get_module(Call& call, const CUmodule* module, CUlibrary library) {

@@ -25,10 +25,11 @@ std::atomic<pid_t> used_cuda_in{0};
 
 bool is_selected() { return options().only.empty() || selects(options().only, process_list(getpid(), "cmdline")); }
 
-// With a tool injected, the driver writes no core dump.
+// With a tool injected, the driver writes no core dump, and Nsight Compute refuses to start.
 void arrange_injection() {
   const std::string dumps = environment_value("CUDA_ENABLE_COREDUMP_ON_EXCEPTION").value_or("0");
-  if (dumps != "1" && !options().gpu_core) return set_environment(kInjection, own_object().path.c_str(), false);
+  if (dumps != "1" && !options().gpu_core && !is_under_nsight())
+    return set_environment(kInjection, own_object().path.c_str(), false);
   if (environment_value(kInjection) == own_object().path) set_environment(kInjection, nullptr, true);
 }
 
@@ -71,6 +72,12 @@ bool guard_is_on() {
     return started;
   }();
   return on;
+}
+
+bool is_under_nsight() {
+  const std::string_view name = program_invocation_short_name;
+  return name == "ncu" || name == "nv-nsight-cu-cli" || name == "nsys" ||
+         environment_value("NV_COMPUTE_PROFILER_PERFWORKS_DIR");
 }
 
 void note_cuda_use() {

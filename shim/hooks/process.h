@@ -4,6 +4,8 @@
 namespace cudaguard {
 
 bool guard_is_on();
+// Whether this is one of NVIDIA's profilers, or a process that Nsight Compute started.
+bool is_under_nsight();
 
 // Warnings about settings wait for this, so that a program without CUDA hears nothing.
 void note_cuda_use();

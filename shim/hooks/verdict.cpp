@@ -9,6 +9,7 @@
 #include "hooks/gpu_core.h"
 #include "hooks/held.h"
 #include "hooks/last_error_calls.h"
+#include "hooks/look_ups.h"
 #include "report/record.h"
 #include "report/reporter.h"
 #include "rules/call.h"
@@ -117,11 +118,13 @@ void follow_last_error(Finding& finding, const Failure& failure) {
         "a launch returns nothing, so a program that does not check goes on with outputs that were never written");
   }
   if (failure.layer == Layer::runtime || is_ambient(failure.code)) return;
-  const bool through_runtime = !path.api.empty() || !path.kernel_symbol.empty();
-  const bool sees_reads =
-      is_framework(calling_file(failure.stack)) || (failure.may_query && through_runtime && start_cupti_after_error());
-  if (!sees_reads && (contains(path.api, "LaunchKernel") || !path.kernel_symbol.empty()))
-    add_pending_error_advice(finding);
+  const bool named = !path.api.empty() || !path.kernel_symbol.empty();
+  const bool stripped = !named && is_from_stripped_runtime(failure.stack);
+  const bool sees_reads = is_framework(calling_file(failure.stack)) ||
+                          (failure.may_query && (named || stripped) && start_cupti_after_error());
+  const bool is_launch = stripped ? failure.is_launch || is_code_mismatch(failure.code)
+                                  : contains(path.api, "LaunchKernel") || !path.kernel_symbol.empty();
+  if (!sees_reads && is_launch) add_pending_error_advice(finding);
 }
 
 void deliver(Finding finding, Failure failure) {

@@ -51,7 +51,8 @@ std::vector<StackLine> stack_lines(const std::vector<Frame>& frames, size_t most
   for (size_t index = 0, shown = 0; index < frames.size() && shown < most_frames; index++) {
     if (fold && !is_users(frames[index])) continue;
     shown++;
-    if (const size_t width = function_text(frames[index]).size(); width <= kWidestColumn)
+    if (const size_t width = function_text(frames[index]).size() + std::to_string(shown - 1).size();
+        width <= kWidestColumn)
       column = std::max(column, width);
   }
 
@@ -67,7 +68,9 @@ std::vector<StackLine> stack_lines(const std::vector<Frame>& frames, size_t most
       if (end != frames.end()) lines.push_back({folded_text(frame, end)});
       frame = end;
     } else {
-      lines.push_back({text("#{} {:<{}}  {}", number++, function_text(*frame), column, location_text(*frame)), fold});
+      lines.push_back(
+          {text("#{:<{}}  {}", text("{} {}", number++, function_text(*frame)), column + 1, location_text(*frame)),
+           fold});
       ++frame;
     }
   }

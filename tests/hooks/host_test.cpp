@@ -138,6 +138,14 @@ TEST(Host, MayHaveOtherPreloadsOnEitherSide) {
   }
 }
 
+TEST(Host, UnderNsightComputeHasNoInjectionOfOurs) {
+  std::filesystem::copy("/usr/bin/env", scratch() / "ncu");
+  EXPECT_THAT(run_preloaded({"env"}).out, HasSubstr("CUDA_INJECTION64_PATH"));
+  EXPECT_THAT(run_preloaded({"env", "./ncu"}).out, Not(HasSubstr("CUDA_INJECTION64_PATH")));
+  EXPECT_THAT(run_preloaded({"env", "NV_COMPUTE_PROFILER_PERFWORKS_DIR=.", "env"}).out,
+              Not(HasSubstr("CUDA_INJECTION64_PATH")));
+}
+
 TEST(Host, MayHaveAMovedCopyOfBinAndLib) {
   const std::filesystem::path moved = scratch() / "with space";
   std::filesystem::create_directory(moved);

@@ -17,6 +17,13 @@ SCENARIO_CASES(
     {"stale_handled_error", {kMemory, "lost/stale"}, {"cudaErrorMemoryAllocation"}, {}, "", {kMemory}},
     {"cleared_twice_on_purpose", {kZero}, {}, {}, "", {kZero}});
 
+TEST(Lost, AStrippedStaticRuntimeIsFollowedToo) {
+  SIMULATOR_ONLY();
+  run({"strip", program("no_error_sm30", Runtime::linked_in), "-o", "stripped"});
+  EXPECT_THAT(run_harmlessly({"./stripped"}).rules(), testing::ElementsAre("arch/no-code", "lost/consumed"));
+  EXPECT_THAT(run_harmlessly({"./stripped"}, {{"CUDAGUARD_CUPTI", "off"}}).err, HasSubstr("the error is now pending"));
+}
+
 TEST(Lost, WithoutCuptiTheStaticRuntimesReportSaysThatTheErrorIsPending) {
   const Outcome outcome =
       run_harmlessly({program("scenarios", Runtime::linked_in), "read_twice"}, {{"CUDAGUARD_CUPTI", "off"}});
