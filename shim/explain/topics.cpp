@@ -13,7 +13,8 @@ namespace {
 
 using Kind = Topic::Kind;
 
-constexpr std::string_view kBetweenWords = " \t\r\n\"'`()[]{}<>,;:=.!?*|";
+// Text that was copied from a web page has no-break spaces.
+constexpr std::string_view kBetweenWords = " \u00A0\t\r\n\"'`()[]{}<>,;:=.!?*|";
 
 // In lower case, with one space before and after each word.
 std::string spaced_words(std::string_view words) {

@@ -27,7 +27,11 @@ class Skimmer : public nlohmann::json_sax<Json> {
   bool string(std::string& value) override {
     if (in_frame() && (frame_field_ == "file" || frame_field_ == "object"))
       (frame_field_ == "file" ? line_ : offset_).insert(0, base_name(value));
-    if (std::string* into = depth_ == 1 ? text_field() : nullptr) *into = value;
+    if (std::string* into = depth_ == 1 ? text_field() : nullptr) {
+      *into = value;
+    } else if (const auto number = depth_ == 1 ? whole_number(value) : std::nullopt) {
+      number_integer(*number);
+    }
     return true;
   }
 
@@ -39,15 +43,15 @@ class Skimmer : public nlohmann::json_sax<Json> {
     if (field_ == "pid") found_.reporter.pid = value;
     if (field_ == "rank" && value >= 0) found_.reporter.rank = value;
     if (field_ == "local_rank") found_.reporter.local_rank = value;
-    return number_float(static_cast<double>(value), {});
+    return take_time(static_cast<double>(value));
   }
 
   bool number_unsigned(uint64_t value) override { return number_integer(static_cast<int64_t>(value)); }
 
+  // pandas writes a column of ranks with a null in it as floats.
   bool number_float(double value, const std::string& /*digits*/) override {
-    constexpr double kFarFuture = 1e11;
-    if (depth_ == 1 && field_ == "time") found_.time = std::clamp(value, 0.0, kFarFuture);
-    return true;
+    const bool is_whole = std::abs(value) < kFarFuture && value == std::trunc(value);
+    return is_whole ? number_integer(static_cast<int64_t>(value)) : take_time(value);
   }
 
   bool start_object(size_t /*size*/) override {
@@ -76,6 +80,12 @@ class Skimmer : public nlohmann::json_sax<Json> {
 
  private:
   static constexpr int kDeepest = 32;
+  static constexpr double kFarFuture = 1e11;
+
+  bool take_time(double value) {
+    if (depth_ == 1 && field_ == "time") found_.time = std::clamp(value, 0.0, kFarFuture);
+    return true;
+  }
 
   [[nodiscard]] bool in_frame() const { return depth_ == 3 && field_ == "stack"; }
 

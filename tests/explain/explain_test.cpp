@@ -14,7 +14,7 @@ TEST(Explain, KnowsAnErrorByEveryName) {
   const std::string page = explain("cudaErrorInvalidDevice");
   EXPECT_THAT(page, AllOf(StartsWith("cudaErrorInvalidDevice (101)"), HasSubstr("device/rank-as-ordinal")));
   for (const char* typed : {"101", " CUDAERRORINVALIDDEVICE\r\n", "CUDA_ERROR_INVALID_DEVICE", "invalid device ordinal",
-                            "Invalid  Device Ordinal", "RuntimeError: CUDA error: invalid device ordinal"}) {
+                            "Invalid  Device\u00A0Ordinal", "RuntimeError: CUDA error: invalid device ordinal"}) {
     EXPECT_EQ(explain(typed), page) << typed;
   }
 }

@@ -42,7 +42,9 @@ Environment defaults() {
   return {{"PATH", environment_value("PATH").value_or("")},
           {"HOME", environment_value("HOME").value_or("/")},
           {"LD_LIBRARY_PATH", on_gpu() ? environment_value("LD_LIBRARY_PATH").value_or("") : simulator},
-          {"SIM_EFFECTS", kEffects}};
+          {"SIM_EFFECTS", kEffects},
+          {"ASAN_OPTIONS", environment_value("ASAN_OPTIONS").value_or("")},
+          {"TSAN_OPTIONS", environment_value("TSAN_OPTIONS").value_or("")}};
 }
 
 }  // namespace

@@ -68,6 +68,13 @@ TEST(Merge, SkipsATornLastLineWithANotice) {
   EXPECT_THAT(outcome.out, HasSubstr("1 error"));
 }
 
+TEST(Merge, ReadsRanksThatAnotherToolRewrote) {
+  std::vector<Json> findings(2, finding("call/failed", 0, 0));
+  findings[0]["rank"] = 3.0;
+  findings[1]["rank"] = "4";
+  EXPECT_THAT(report_on(findings).out, HasSubstr("ranks 3-4"));
+}
+
 TEST(Merge, RefusesWhatIsNoLogOfItsOwn) {
   EXPECT_THAT(report_on({}, "text", "hello\n").err, HasSubstr("is not a log"));
   EXPECT_THAT(report_on({}, "text", "{\"schema\":2}\n").err, HasSubstr("from a later cudaguard"));
