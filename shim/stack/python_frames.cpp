@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -49,41 +50,58 @@ struct OwnMemory {
 };
 
 // Another thread's frames may vanish while they are read.
-struct RacyMemory {
+// Each read is a system call, so it fetches a whole block: a frame's fields and its neighbours are mostly in one.
+class RacyMemory {
+ public:
   template <class T>
-  static T read(uintptr_t address) {
-    return peek(reinterpret_cast<const T*>(address)).value_or(T{});
+  T read(uintptr_t address) {
+    const uintptr_t begin = address / kBlockBytes * kBlockBytes;
+    if (address + sizeof(T) > begin + kBlockBytes) return peek(reinterpret_cast<const T*>(address)).value_or(T{});
+    auto block = std::ranges::find(blocks_, begin, &Block::begin);
+    if (block == blocks_.end()) {
+      block = blocks_.insert(block, {begin, {}});
+      peek_bytes(begin, block->bytes.data(), kBlockBytes);
+    }
+    return OwnMemory::read<T>(address_of(block->bytes.data()) + address - begin);
   }
+
+ private:
+  static constexpr size_t kBlockBytes = 1024;
+  struct Block {
+    uintptr_t begin;
+    std::array<char, kBlockBytes> bytes;
+  };
+  std::deque<Block> blocks_;
 };
 
 template <class Memory>
-PythonPosition::Frame read_frame(const PythonLayout& layout, uintptr_t frame) {
+PythonPosition::Frame read_frame(Memory& memory, const PythonLayout& layout, uintptr_t frame) {
   constexpr uintptr_t kTagBits = 3;
-  const uintptr_t code = Memory::template read<uintptr_t>(frame + layout.code) & ~kTagBits;
+  const uintptr_t code = memory.template read<uintptr_t>(frame + layout.code) & ~kTagBits;
   const uint64_t identity =
-      Memory::template read<uintptr_t>(code + layout.file_name) + Memory::template read<int>(code + layout.first_line);
+      memory.template read<uintptr_t>(code + layout.file_name) + memory.template read<int>(code + layout.first_line);
   if (layout.bytecode == kAbsent) {
-    const int index = Memory::template read<int>(frame + layout.instruction);
+    const int index = memory.template read<int>(frame + layout.instruction);
     return {code, identity, layout.minor_version == 10 ? index * 2 : index, true};
   }
-  const auto instruction = Memory::template read<uintptr_t>(frame + layout.instruction);
-  const bool is_entry = layout.is_entry != kAbsent && Memory::template read<char>(frame + layout.is_entry) != 0;
+  const auto instruction = memory.template read<uintptr_t>(frame + layout.instruction);
+  const bool is_entry = layout.is_entry != kAbsent && memory.template read<char>(frame + layout.is_entry) != 0;
   return {code, identity, static_cast<int>(instruction - code - layout.bytecode), is_entry};
 }
 
 template <class Memory>
-void walk(const PythonLayout& layout, uintptr_t thread, size_t deepest, Frames& frames) {
-  auto frame = Memory::template read<uintptr_t>(thread + layout.thread_frame);
+void walk(Memory& memory, const PythonLayout& layout, uintptr_t thread, size_t deepest, Frames& frames) {
+  auto frame = memory.template read<uintptr_t>(thread + layout.thread_frame);
   if (frame != 0 && layout.c_frame_frame != kAbsent) {
-    frame = Memory::template read<uintptr_t>(frame + layout.c_frame_frame);
+    frame = memory.template read<uintptr_t>(frame + layout.c_frame_frame);
   }
   for (size_t step = 0; frame != 0 && step < deepest; step++) {
-    if (layout.owner == kAbsent || Memory::template read<char>(frame + layout.owner) < kFirstNativeOwner) {
-      frames.push_back(read_frame<Memory>(layout, frame));
+    if (layout.owner == kAbsent || memory.template read<char>(frame + layout.owner) < kFirstNativeOwner) {
+      frames.push_back(read_frame(memory, layout, frame));
     } else if (!frames.empty()) {
       frames.back().called_from_native = true;
     }
-    frame = Memory::template read<uintptr_t>(frame + layout.previous);
+    frame = memory.template read<uintptr_t>(frame + layout.previous);
   }
 }
 
@@ -96,10 +114,10 @@ void append_utf8(std::string& encoded, uint32_t character) {
 }
 
 // CPython's own conversion allocates, which needs the GIL.
-std::string code_text(const PythonLayout& layout, uintptr_t code, int field) {
+std::string code_text(RacyMemory& memory, const PythonLayout& layout, uintptr_t code, int field) {
   constexpr size_t kLongest = 1024;
-  const auto string = RacyMemory::read<uintptr_t>(code + field);
-  const auto header = RacyMemory::read<std::array<uint64_t, 5>>(string);
+  const auto string = memory.read<uintptr_t>(code + field);
+  const auto header = memory.read<std::array<uint64_t, 5>>(string);
   const uint64_t state = header[kPythonStringState / sizeof(uint64_t)];
   const size_t width = state >> 2 & 7;
   const bool compact = (state & 0x20) != 0;
@@ -125,8 +143,9 @@ PythonFrame name_of(const PythonLayout& layout, const PythonPosition::Frame& fra
   const Locked<CodeNames> names;
   const auto [entry, added] = names->by_code.try_emplace(frame.code + (frame.identity << 16));
   if (added) {
-    entry->second.file = *names->texts.insert(code_text(layout, frame.code, layout.file_name)).first;
-    entry->second.function = *names->texts.insert(code_text(layout, frame.code, layout.function_name)).first;
+    RacyMemory memory;
+    entry->second.file = *names->texts.insert(code_text(memory, layout, frame.code, layout.file_name)).first;
+    entry->second.function = *names->texts.insert(code_text(memory, layout, frame.code, layout.function_name)).first;
   }
   return entry->second;
 }
@@ -163,10 +182,10 @@ void note_activity(ThreadRole& role, uintptr_t thread) {
   role.slot->calls.fetch_add(1, std::memory_order_relaxed);
 }
 
-bool is_in_backward(const PythonLayout& layout, uintptr_t thread) {
+bool is_in_backward(RacyMemory& memory, const PythonLayout& layout, uintptr_t thread) {
   Frames top;
-  walk<RacyMemory>(layout, thread, 1, top);
-  return !top.empty() && contains(code_text(layout, top[0].code, layout.file_name), "torch/autograd/");
+  walk(memory, layout, thread, 1, top);
+  return !top.empty() && contains(code_text(memory, layout, top[0].code, layout.file_name), "torch/autograd/");
 }
 
 // Reading another thread is slow, so the answer is kept until some Python thread has used CUDA again.
@@ -177,12 +196,14 @@ const Frames& backward_caller_frames(const PythonLayout& layout, ThreadRole& rol
   if (std::exchange(role.caller_activity, activity) == activity) return role.caller_frames;
 
   role.caller_frames.clear();
+  RacyMemory memory;
   std::unordered_set<uintptr_t> callers;
   for (const auto& slot : slots) {
-    if (const uintptr_t thread = slot.thread; thread != 0 && is_in_backward(layout, thread)) callers.insert(thread);
+    if (const uintptr_t thread = slot.thread; thread != 0 && is_in_backward(memory, layout, thread))
+      callers.insert(thread);
   }
   // With two threads in backward() there is no telling whose work this is.
-  if (callers.size() == 1) walk<RacyMemory>(layout, *callers.begin(), kDeepest, role.caller_frames);
+  if (callers.size() == 1) walk(memory, layout, *callers.begin(), kDeepest, role.caller_frames);
   return role.caller_frames;
 }
 
@@ -195,7 +216,7 @@ void read_python_position(PythonPosition& position) {
   if (python.layout == nullptr) return;
 
   const uintptr_t thread = python.this_thread();
-  if (thread != 0) walk<OwnMemory>(*python.layout, thread, kDeepest, position.frames);
+  if (OwnMemory memory; thread != 0) walk(memory, *python.layout, thread, kDeepest, position.frames);
   auto& role = per_thread<ThreadRole>();
   if (role.autograd) {
     const Frames& caller = backward_caller_frames(*python.layout, role);

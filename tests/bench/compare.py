@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROUNDS = 9
+ROUNDS = 12
 GUARD = ["build/bin/cudaguard", "run"]
 TOOLS = {
     "bare": [],
@@ -20,6 +20,9 @@ TOOLS = {
 }
 if shutil.which("compute-sanitizer"):
     TOOLS["compute-sanitizer"] = ["compute-sanitizer", "--log-file", "/dev/null"]
+# Two processes of one program differ by a few percent, which is as much as these tools cost.
+COPIES = {"bare": 3, "bare, again": 3, "light": 3, "trace": 3}
+TOO_LARGE_FOR_COPIES = {"transformer"}
 PROGRAMS = [
     (["build/tests/programs/static/scenarios", "launch_loops"], ["equal_launches", "varying_launches", "16_threads"]),
     ([sys.executable, str(Path(__file__).with_name("torch_steps.py"))], ["small_cnn", "transformer"]),
@@ -32,25 +35,32 @@ def ask(workers, work):
     return [float(worker.stdout.readline()) for worker in workers]
 
 
-def one_round(workers, work, shuffler):
+def one_round(teams, work, number):
     """In a new order each time, since a GPU that has just been busy runs at a lower clock."""
-    times = {worker: ask([worker], work)[0] for worker in shuffler.sample(workers, len(workers))}
-    return [times[worker] for worker in workers]
+    order = random.Random(number).sample(list(teams), len(teams))
+    return {tool: ask([teams[tool][number % len(teams[tool])]], work)[0] for tool in order}
 
 
-def compare(workers, work):
-    ask(workers, work)  # warms up all at once
-    rounds = [one_round(workers, work, random.Random(seed)) for seed in range(ROUNDS)]
-    print(f"{work}: bare {statistics.median(times[0] for times in rounds) * 1e6:.1f} us")
-    for index, tool in list(enumerate(TOOLS))[1:]:
-        low, middle, high = statistics.quantiles((times[index] / times[0] for times in rounds), n=4)
+def compare(teams, work):
+    if work in TOO_LARGE_FOR_COPIES:
+        teams = {tool: team[:1] for tool, team in teams.items()}
+    ask(sum(teams.values(), []), work)  # warms up all at once
+    rounds = [one_round(teams, work, number) for number in range(ROUNDS)]
+    print(f"{work}: bare {statistics.median(times['bare'] for times in rounds) * 1e6:.1f} us")
+    for tool in list(TOOLS)[1:]:
+        low, middle, high = statistics.quantiles((times[tool] / times["bare"] for times in rounds), n=4)
         print(f"  {tool:22}{middle:6.2f}x  (quartiles {low:.2f} to {high:.2f})", flush=True)
 
 
 for program, works in PROGRAMS:
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    workers = [subprocess.Popen(prefix + program, **pipes) for prefix in TOOLS.values()]
+    teams = {
+        tool: [subprocess.Popen(prefix + program, **pipes) for _ in range(COPIES.get(tool, 1))]
+        for tool, prefix in TOOLS.items()
+    }
     for work in works:
-        compare(workers, work)
-    for worker in workers:
-        worker.communicate()
+        compare(teams, work)
+    for worker in sum(teams.values(), []):
+        worker.stdin.close()
+    for worker in sum(teams.values(), []):
+        worker.wait()

@@ -87,13 +87,10 @@ TEST(GpuCore, LeavesAHealthyProgramAndItsOwnAbortAlone) {
 
 // Prints how often the first launch named was the planted one.
 int planted_faults_named(int streams) {
-  run_preloaded({"sh", "-c", "seq 0 49 | xargs -P 4 -I % sh -c \"SEED=% $0 planted_fault >%.out 2>%.err\"",
-                 program("scenarios", Runtime::linked_in)},
-                {{"STREAMS", std::to_string(streams)}});
   int right = 0;
   for (int seed = 0; seed < 50; seed++) {
-    const std::string files = scratch() / std::to_string(seed);
-    const Outcome outcome{0, contents(files + ".out"), contents(files + ".err")};
+    const Environment environment{{"SEED", std::to_string(seed)}, {"STREAMS", std::to_string(streams)}};
+    const Outcome outcome = run_preloaded({program("scenarios", Runtime::linked_in), "planted_fault"}, environment);
     EXPECT_THAT(outcome.rules(), testing::ElementsAre(kIllegal));
     right += static_cast<int>(!outcome.out.empty() && outcome.err.find(outcome.out) != std::string::npos);
   }
