@@ -37,6 +37,10 @@ target_link_libraries(core PUBLIC cuda_headers fmt::fmt-header-only nlohmann_jso
 file(GLOB hook_sources CONFIGURE_DEPENDS hooks/*.cpp)
 add_library(guard SHARED ${hook_sources})
 target_link_libraries(guard PRIVATE core)
+if(CUDAGUARD_SANITIZE)
+  # A sanitizer calls dlsym before its own memory is there, and holds_text reads across its red zones.
+  set_source_files_properties(hooks/loader.cpp hooks/real_functions.cpp support/loaded_objects.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+endif()
 target_link_options(guard PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                     LINKER:-z,defs,-z,nodelete,-z,now)
 set_target_properties(guard PROPERTIES OUTPUT_NAME cudaguard LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib

@@ -15,14 +15,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Its current folder moves as it starts tests, but its log stays open.
+// Its current folder moves as it starts tests, but its log stays open. An outer CTest's log is inherited, and comes
+// first.
 fs::path build_folder(pid_t ctest) {
+  fs::path folder = fs::read_symlink(text("/proc/{}/cwd", ctest));
   for (const auto& descriptor : fs::directory_iterator(text("/proc/{}/fd", ctest))) {
     std::error_code closed;
     const std::string path = fs::read_symlink(descriptor, closed);
-    if (const size_t at = path.rfind("/Testing/Temporary/"); at != std::string::npos) return path.substr(0, at);
+    if (const size_t at = path.rfind("/Testing/Temporary/"); at != std::string::npos) folder = path.substr(0, at);
   }
-  return fs::read_symlink(text("/proc/{}/cwd", ctest));
+  return folder;
 }
 
 // From a folder of its own, since even listing the tests overwrites CTest's log.

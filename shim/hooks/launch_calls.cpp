@@ -118,14 +118,14 @@ void explain_launch(Call& call, const Launch& launch, bool is_graph_node) {
 void on_launch(Call& call, const Launch& launch) {
   call.mark_as_launch();
   CUstream stream = named_stream(call, launch.stream);
-  if (launch.function == nullptr || !on_handle_use(call, {stream})) return;
+  if (launch.function == nullptr || (launch.stream != nullptr && !on_handle_use(call, {stream}))) return;
   const bool adds_nothing = options().mode == Mode::light && options().hang_seconds == 0;
   if (const auto capture = adds_nothing && !any_capture() ? std::nullopt : capture_of(stream)) {
     launch_in_capture(call, launch, *capture);
   } else {
     launch_on_stream(call, launch, stream);
   }
-  explain_launch(call, launch, false);
+  if (!call.forward() || !options().targets.empty()) explain_launch(call, launch, false);
 }
 
 void on_launch_ex(Call& call, const CUlaunchConfig* config, CUfunction function, void** each_argument, void** extra) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
+#include <functional>
 
 #include "support/peek.h"
 #include "support/text.h"
@@ -38,8 +39,12 @@ LoadedObject describe(const dl_phdr_info& info) {
 
 }  // namespace
 
+// Not by memchr or memmem: in a host built with AddressSanitizer, those abort at the gaps between its constants.
 bool LoadedObject::holds_text(std::string_view wanted) const {
-  return std::ranges::any_of(read_only_segments, [&](std::string_view segment) { return contains(segment, wanted); });
+  const std::boyer_moore_horspool_searcher search(wanted.begin(), wanted.end());
+  return std::ranges::any_of(read_only_segments, [&](std::string_view segment) {
+    return search(segment.begin(), segment.end()).first != segment.end();
+  });
 }
 
 std::vector<LoadedObject> loaded_objects() {

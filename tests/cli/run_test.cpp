@@ -31,8 +31,8 @@ TEST(Run, PassesOnSignals) {
 
 TEST(Run, KeepsAnExistingPreloadAndAddsItselfOnce) {
   const Outcome outcome = cudaguard_with({"run", "--", built("bin/cudaguard"), "run", "--", "printenv", "LD_PRELOAD"},
-                                         {{"LD_PRELOAD", "libm.so.6"}});
-  EXPECT_EQ(outcome.out, "libm.so.6:" + built("lib/libcudaguard.so\n"));
+                                         {{"LD_PRELOAD", "libz.so.1"}});
+  EXPECT_EQ(outcome.out, "libz.so.1:" + built("lib/libcudaguard.so\n"));
 }
 
 TEST(Run, FlagsOverrideVariables) {

@@ -22,7 +22,7 @@ TEST(ErrorExitcode, LeavesAHealthyTreeItsStatusAndSignals) {
   const Outcome outcome = supervised("$0 no_blocks near; exit 4");
   EXPECT_EQ(outcome.status, 4);
   EXPECT_EQ(outcome.err, "");
-  EXPECT_EQ(supervised("kill -SEGV $$").status, 128 + SIGSEGV);
+  EXPECT_EQ(supervised("kill -USR1 $$").status, 128 + SIGUSR1);
   EXPECT_EQ(supervised("trap 'exit 5' TERM; kill $PPID; while :; do sleep 0.1; done").status, 5);
 }
 

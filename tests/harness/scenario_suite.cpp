@@ -24,6 +24,9 @@ TEST_P(Scenario, TriggersItsRulesAndItsNearMissDoesNot) {
   for (const auto& [name, value] : environment) {
     if (name.starts_with("SIM_") && on_gpu()) GTEST_SKIP() << "needs the simulator";
   }
+  if (tested.scenario.starts_with("deep_bound")) {
+    UNSANITIZED_ONLY();
+  }
   // A deep-bound library gets past the hooks only if it brings its own runtime.
   const Runtime plugins = tested.scenario.starts_with("deep_bound") ? Runtime::linked_in : runtime;
   if (environment.contains("PLUGIN")) environment["PLUGIN"] = program(environment["PLUGIN"], plugins);

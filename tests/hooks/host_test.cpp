@@ -6,6 +6,7 @@ namespace {
 using testing::ElementsAre;
 
 TEST(Host, WithoutCudaSeesNoSymbolThreadFileOrOutputOfOurs) {
+  UNSANITIZED_ONLY();
   const Environment environment{{"LD_LIBRARY_PATH", ""},
                                 {"CUDAGUARD_LOG", "log"},
                                 {"CUDAGUARD_MODE", "nonsense"},

@@ -103,7 +103,8 @@ target_link_libraries(swallowing_suite PRIVATE cuda_headers ${real_shared} GTest
 add_library(other_preload MODULE other_preload.cpp)
 
 if(NOT CUDAGUARD_SANITIZE)
-  add_executable(with_asan ${scenario_objects})
+  add_executable(with_asan ${scenario_objects} fenced_constant.cpp)
+  target_compile_options(with_asan PRIVATE -fsanitize=address)
   add_dependencies(with_asan shared_scenarios)
   set_target_properties(with_asan PROPERTIES LINKER_LANGUAGE CXX)
   target_link_libraries(with_asan PRIVATE ${real_shared} -fsanitize=address)
