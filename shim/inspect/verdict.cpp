@@ -11,6 +11,8 @@
 namespace cudaguard::inspect {
 namespace {
 
+constexpr uint64_t kShareOfOneGpu = 20;  // fewer of NVIDIA's modules than one in this many are leftovers
+
 struct Way {
   Fit fit = Fit::cannot_run;
   int cuda_version = 0;
@@ -44,11 +46,13 @@ Way best_way(const ModuleKind& kind, int architecture) {
 Verdict judge(const ScannedFile& file, const Gpu& gpu) {
   Verdict verdict;
   bool driver_is_too_old = false;
+  uint64_t native_modules = 0;
   for (const auto& [kind, group] : file.inventory.groups()) {
     const Way way = best_way(kind, gpu.architecture);
     const bool too_new = gpu.driver_version != 0 && way.cuda_version > gpu.driver_version;
     driver_is_too_old = driver_is_too_old || too_new;
     verdict.cuda_version = std::max(verdict.cuda_version, way.cuda_version);
+    if (way.fit == Fit::native) native_modules += group.count;
     if (way.fit == Fit::cannot_run || too_new) {
       verdict.modules_lacking += group.count;
     } else {
@@ -57,15 +61,12 @@ Verdict judge(const ScannedFile& file, const Gpu& gpu) {
   }
   // NVIDIA's libraries have a set of modules for each GPU, and PTX for those that came later.
   const bool is_nvidias = !nvidia_library(file.path).empty();
-  const auto is_native = [&](const auto& group) { return best_way(group.first, gpu.architecture).fit == Fit::native; };
-  if (is_nvidias && std::ranges::any_of(file.inventory.groups(), is_native))
-    return {Fit::native, 0, verdict.modules_lacking};
+  const uint64_t modules = file.inventory.module_count();
+  const uint64_t enough = is_nvidias ? modules / kShareOfOneGpu : modules / 2;
+  if (is_nvidias && native_modules > enough) return {Fit::native, 0, verdict.modules_lacking};
   // A framework builds most of its modules for every GPU that it supports, and a few for one only.
   const bool chooses_by_gpu = is_framework(file.path);
-  const uint64_t modules = file.inventory.module_count();
-  if (verdict.modules_lacking == 0 ||
-      (chooses_by_gpu && verdict.modules_lacking < (is_nvidias ? modules : modules / 2)))
-    return verdict;
+  if (verdict.modules_lacking == 0 || (chooses_by_gpu && modules - verdict.modules_lacking > enough)) return verdict;
   verdict.fit = Fit::cannot_run;
   verdict.fix = rebuild_advice(gpu.architecture);
   if (chooses_by_gpu) verdict.fix = text("install a release of it that supports sm_{}", gpu.architecture);

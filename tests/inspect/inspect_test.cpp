@@ -104,6 +104,18 @@ TEST(Inspect, NamesTheKernelsThatLackAnArchitecture) {
   EXPECT_EQ(uneven[1]["kernels"], Json{"correlate"});
 }
 
+TEST(Inspect, AllowsNvidiasLibrariesModulesForOtherGpus) {
+  const auto with_others = [](const char* name, int others) {
+    Command command{"ar", "qc", name, built("tests/programs/large_net.o")};
+    command.insert(command.end(), others, built("tests/programs/plugin.o"));
+    run(command);
+    return verdict(name, "75");
+  };
+  EXPECT_EQ(with_others("libmine.a", 3), "cannot-run");
+  EXPECT_EQ(with_others("libcudnn_few.a", 3), "native");
+  EXPECT_EQ(with_others("libcudnn_many.a", 30), "cannot-run");
+}
+
 TEST(Inspect, FollowsLinkedLibraries) {
   const Json file = first_file(built("tests/programs/links_plugin"), "90");
   EXPECT_THAT(file["path"].get<std::string>(), HasSubstr("builds/sm_80.so"));
