@@ -40,7 +40,7 @@ std::string kernel_of_stub(const std::string& symbol) {
 }
 
 bool is_start_up(const Frame& frame) {
-  return starts_with_any(base_name(frame.object), "libc.so|libpthread|ld-linux|libffi|libstdc++") ||
+  return starts_with_any(base_name(frame.object), "libc.so|libpthread|ld-linux|libffi|libstdc++|libasan|libtsan") ||
          frame.symbol == "_start";
 }
 

@@ -13,6 +13,10 @@
 #include "support/lifetime.h"
 #include "support/loaded_objects.h"
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): there in a host built with
+// ThreadSanitizer
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_init();
+
 namespace cudaguard {
 namespace {
 
@@ -29,6 +33,8 @@ class Libunwind {
   Libunwind() {
     // After a fork, a thread that is gone may hold libunwind's locks.
     if (fork_generation != 0 && started_once) return;
+    // It takes a lock so late in a thread's exit that ThreadSanitizer crashes.
+    if (__tsan_init != nullptr) return;
     // RTLD_LOCAL, or its _Unwind_* would replace libgcc's in the host.
     void* library = dlopen(private_file("libunwind.so.8").c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library != nullptr) backtrace_ = reinterpret_cast<decltype(backtrace_)>(dlsym(library, "unw_backtrace"));

@@ -14,6 +14,10 @@
 #include "support/text.h"
 #include "support/uninterrupted.h"
 
+// glibc's other name for clone. ThreadSanitizer wraps the usual one, and takes the child for a fork.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" int __clone(int (*run)(void*), void* stack, int flags, void* context, ...);
+
 namespace cudaguard {
 namespace {
 
@@ -68,7 +72,8 @@ int become_helper(void* context) {
 // A process that calls exec always signals its parent when it ends. This go-between never does, so the host gets no
 // SIGCHLD and its `wait` sees no child.
 int supervise_helper(void* context) {
-  const int helper = clone(become_helper, static_cast<Spawn*>(context)->helper_stack, CLONE_VM | CLONE_VFORK, context);
+  const int helper =
+      __clone(become_helper, static_cast<Spawn*>(context)->helper_stack, CLONE_VM | CLONE_VFORK, context);
   if (helper > 0) syscall(SYS_wait4, helper, nullptr, __WALL, nullptr);
   return 0;
 }
@@ -91,7 +96,7 @@ std::vector<std::string> ask_helper(const char* job, const std::vector<std::stri
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  const int child = clone(supervise_helper, stacks.data() + stacks.size(), CLONE_VM | CLONE_VFORK, &spawn);
+  const int child = __clone(supervise_helper, stacks.data() + stacks.size(), CLONE_VM | CLONE_VFORK, &spawn);
   if (child > 0) syscall(SYS_wait4, child, nullptr, __WALL, nullptr);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 

@@ -53,5 +53,8 @@ void expect_places_named(const Outcome& outcome);
 // For tests of how the released files are linked, or that bring a sanitizer or an allocator of their own.
 #define UNSANITIZED_ONLY() \
   if (SANITIZERS[0] != '\0') GTEST_SKIP() << "needs a build without sanitizers"
+// ThreadSanitizer crashes in Python, which was not linked with it, and at the exit handlers of an unloaded library.
+#define NO_THREAD_SANITIZER() \
+  if (std::string_view(SANITIZERS) == "thread") GTEST_SKIP() << "cannot run under ThreadSanitizer"
 #define GPU_ONLY() \
   if (!harness::on_gpu()) GTEST_SKIP() << "needs a real GPU"

@@ -89,6 +89,7 @@ TEST(Host, IsNotCancelledInsideAReport) {
 }
 
 TEST(Host, MayUnloadAndReloadACudaLibrary) {
+  NO_THREAD_SANITIZER();
   for (const Runtime runtime : {Runtime::shared, Runtime::linked_in})
     expect_explained("reloads_plugin", {kBlock}, {{"PLUGIN", program("libplugin.so", runtime)}});
 }
@@ -109,6 +110,7 @@ TEST(Host, MayHaveTwoSharedRuntimes) {
 }
 
 TEST(Host, MayBePythonWithAPluginThatExitsAThread) {
+  NO_THREAD_SANITIZER();
   const Outcome outcome =
       run_harmlessly({"python3", "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1]).launch_and_exit_thread()",
                       program("libplugin.so")});

@@ -7,6 +7,7 @@ namespace {
 
 TEST(Fuzz, NoDamagedFileFaultsAReader) {
   SIMULATOR_ONLY();
+  NO_THREAD_SANITIZER();
   const std::string core = scratch() / "gpu.core";
   run_preloaded({program("scenarios"), "fault_in_graph"}, {{"CUDAGUARD_GPU_CORE", "1"}, {"CUDA_COREDUMP_FILE", core}});
   run({"ar", "rc", "lib.a", built("tests/programs/plugin.o")});

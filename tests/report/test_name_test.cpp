@@ -22,6 +22,7 @@ TEST(TestName, ComesFromGoogleTest) {
 }
 
 TEST(TestName, ComesFromPytestForEachTestThatMeetsTheSameError) {
+  NO_THREAD_SANITIZER();
   SIMULATOR_ONLY();
   std::filesystem::copy(source("tests/programs/swallowing_suite.py"), scratch() / "test_suite.py");
   run_suite({"pytest-3", "-q"}, {{"PLUGIN", program("libplugin.so")}});

@@ -12,6 +12,7 @@ std::vector<std::string> interpreters() {
 }
 
 TEST(PythonFrames, AreThoseThatPythonSees) {
+  NO_THREAD_SANITIZER();
   for (const std::string& python : interpreters()) {
     SCOPED_TRACE(python);
     const Outcome outcome = run_harmlessly({python, built("tests/programs/frames.py")});
@@ -23,6 +24,7 @@ TEST(PythonFrames, AreThoseThatPythonSees) {
 }
 
 TEST(PythonFrames, OfAnAutogradThreadShowWhereBackwardWasCalled) {
+  NO_THREAD_SANITIZER();
   for (const std::string& python : interpreters()) {
     SCOPED_TRACE(python);
     const Outcome outcome = run_harmlessly({python, built("tests/programs/frames.py")}, {{"BACKWARD", "1"}});
