@@ -100,8 +100,8 @@ void Scan::add_zip(int descriptor, const std::string& path, int depth) {
       if (!is_worth_opening(format, zip.name())) return;
       if (zip.size() > kLargestMember)
         throw BadFile(text("it unpacks to more than the limit of {}", binary_units(kLargestMember)));
-      if ((unpacked_ += zip.size()) <= kMostUnpacked)
-        add_contents(fileno(zip.unpack().get()), format, member, "", depth + 1);
+      unpacked_ += zip.size();
+      if (unpacked_ <= kMostUnpacked) add_contents(fileno(zip.unpack().get()), format, member, "", depth + 1);
     });
     if (unpacked_ > kMostUnpacked)
       throw BadFile(text("it unpacks to more than the limit of {}", binary_units(kMostUnpacked)));

@@ -26,7 +26,7 @@ bool ZipFile::next() {
                                                  nullptr, 0) != UNZ_OK) {
     throw BadFile("the zip archive's directory is corrupt");
   }
-  name_ = name.data();
+  name_ = name.substr(0, name.find('\0'));
   size_ = member.uncompressed_size;
   return true;
 }

@@ -13,8 +13,8 @@
 #include "support/lifetime.h"
 #include "support/loaded_objects.h"
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): there in a host built with
-// ThreadSanitizer
+// Not null in a host that was built with ThreadSanitizer.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_init();
 
 namespace cudaguard {
