@@ -8,6 +8,8 @@
 namespace cudaguard {
 namespace {
 
+constexpr std::string_view kWhatPtxIs = "PTX is portable GPU code that the driver compiles at run time";
+
 std::string holder_text(const CodeMismatch& mismatch) {
   const std::string_view name = base_name(mismatch.file);
   if (mismatch.in_memory) return text("the module that {} loaded from memory", name);
@@ -45,8 +47,9 @@ void add_reasons(Finding& finding, const CodeMismatch& mismatch) {
     finding.note("code for a newer architecture never runs on an older GPU, even as PTX");
   }
   if (!mismatch.contents.empty() && !any([](const Code& code) { return code.kind == CodeKind::ptx; })) {
-    finding.note("machine code runs within its major version only, and there is no PTX for the driver to compile");
+    finding.note("machine code runs within its major version only, and there is no PTX to fall back on");
   }
+  finding.note("sm_{} is this GPU's architecture, version {}.{}; {}", gpu, gpu / 10, gpu % 10, kWhatPtxIs);
 }
 
 Finding ptx_too_new(const CodeMismatch& mismatch, int ptx_version) {
@@ -55,6 +58,7 @@ Finding ptx_too_new(const CodeMismatch& mismatch, int ptx_version) {
   Finding finding(Rule::arch_ptx_version, "{}: the PTX in {} is {}, and this driver (CUDA {}) reads up to {}",
                   outcome_text(mismatch), holder_text(mismatch), version, version_text(mismatch.driver_version),
                   ptx_version_text(known));
+  finding.note("{}", kWhatPtxIs);
   finding.help("update the driver to one as new as the toolkit that wrote the PTX, or build with CUDA {} or older",
                version_text(mismatch.driver_version));
   add_build_settings(finding, "or ship machine code, which needs no compiling: build", mismatch.device.architecture);

@@ -48,6 +48,12 @@ std::optional<Finding> zero_extent(const LaunchEvent& launch) {
   return std::nullopt;
 }
 
+std::string grid_stride_advice(uint64_t most_blocks, size_t axis) {
+  return text(
+      "launch at most {0} blocks, and have each thread step on by gridDim.{1} * blockDim.{1} (a grid-stride loop)",
+      most_blocks, kAxisNames.at(axis));
+}
+
 std::optional<Finding> grid_limit(const LaunchEvent& launch) {
   for (size_t axis = 0; axis < kAxisNames.size(); axis++) {
     const uint32_t extent = launch.shape.grid.at(axis);
@@ -62,7 +68,7 @@ std::optional<Finding> grid_limit(const LaunchEvent& launch) {
     if (axis != 0 && extent <= launch.device.max_grid[0]) {
       finding.help("put this count on grid.x, which allows {}, or split the launch", launch.device.max_grid[0]);
     }
-    return finding.help("launch at most {} blocks and cover the rest with a grid-stride loop", limit);
+    return finding.help("{}", grid_stride_advice(limit, axis));
   }
   return std::nullopt;
 }
@@ -210,7 +216,7 @@ std::optional<Finding> cooperative(const LaunchEvent& launch) {
                  volume(launch.shape.grid), resident)
       .over_limit(volume(launch.shape.grid), resident)
       .note("each of {} multiprocessors holds {} of this size", launch.device.multiprocessors, counted(each, "block"))
-      .help("launch at most {} blocks and cover the rest with a grid-stride loop", resident)
+      .help("{}", grid_stride_advice(resident, 0))
       .help("for any GPU, multiply cudaOccupancyMaxActiveBlocksPerMultiprocessor by the multiprocessor count");
 }
 

@@ -21,7 +21,7 @@ SCENARIO_CASES(
                 {"`correlate` cannot run: the GPU is sm_90",
                  "libfuture.so has only machine code for sm_120 and PTX for compute_120",
                  "-gencode arch=compute_90,code=sm_90", "CMAKE_CUDA_ARCHITECTURES=90", "TORCH_CUDA_ARCH_LIST=\"9.0\"",
-                 ", 3 times"},
+                 "sm_90 is this GPU's architecture, version 9.0; PTX is portable", ", 3 times"},
                 {{"PLUGIN", "libfuture.so"}}, "newer"),
     bad_library("plugin_launches", "arch/no-code", {"`correlate`", "libfuture.so has only machine code for sm_120"},
                 {{"PLUGIN", "libfuture.so"}, {"SIM_RUNTIME", "11080"}}, "cuda11"),

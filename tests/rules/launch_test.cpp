@@ -9,7 +9,10 @@ const Environment kCuda11{{"SIM_RUNTIME", "11080"}};
 
 SCENARIO_CASES(
     Launch,
-    {"grid_y", {"launch/grid-limit"}, {"`scale<float>` did not run: grid.y is 65536, the limit is 65535", "on grid.x"}},
+    {"grid_y",
+     {"launch/grid-limit"},
+     {"`scale<float>` did not run: grid.y is 65536, the limit is 65535", "on grid.x",
+      "step on by gridDim.y * blockDim.y"}},
     {"grid_y", {"launch/grid-limit"}, {"`scale<float>`", "cudaErrorInvalidConfiguration (9)"}, kCuda11, "cuda11"},
     {"grid_negative", {"launch/grid-limit"}, {"as an int that is -4"}},
     {"block_x", {"launch/block-limit"}, {"block.x is 1025, the limit is 1024", "swapped"}},
