@@ -4,6 +4,7 @@ find_package(fmt REQUIRED)
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
 add_subdirectory(simulator)
 add_subdirectory(programs)
+add_library(sampler MODULE bench/sampler.cpp)
 
 file(GLOB test_sources CONFIGURE_DEPENDS harness/*.cpp */*_test.cpp)
 add_executable(tests ${test_sources})

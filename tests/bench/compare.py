@@ -5,6 +5,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 ROUNDS = 12
@@ -52,15 +53,21 @@ def compare(teams, work):
         print(f"  {tool:22}{middle:6.2f}x  (quartiles {low:.2f} to {high:.2f})", flush=True)
 
 
-for program, works in PROGRAMS:
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+@contextmanager
+def started(program, tools, **options):
+    options |= {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     teams = {
-        tool: [subprocess.Popen(prefix + program, **pipes) for _ in range(COPIES.get(tool, 1))]
-        for tool, prefix in TOOLS.items()
+        tool: [subprocess.Popen(TOOLS[tool] + program, **options) for _ in range(COPIES.get(tool, 1))] for tool in tools
     }
-    for work in works:
-        compare(teams, work)
+    yield teams
     for worker in sum(teams.values(), []):
         worker.stdin.close()
     for worker in sum(teams.values(), []):
         worker.wait()
+
+
+if __name__ == "__main__":
+    for program, works in PROGRAMS:
+        with started(program, TOOLS) as teams:
+            for work in works:
+                compare(teams, work)

@@ -1,0 +1,81 @@
+"""Splits the time of one launch or step among the libraries that it is spent in, bare and guarded.
+
+Usage: time_by_library.py WORK..., of equal_launches, varying_launches and small_cnn.
+"""
+
+import ctypes
+import os
+import random
+import select
+import signal
+import statistics
+import sys
+import tempfile
+from array import array
+from bisect import bisect
+from collections import Counter
+from pathlib import Path
+
+from compare import PROGRAMS, ask, started
+
+ROUNDS = 24
+TICK_SECONDS = 0.0005
+COMPARED = ["bare", "bare, again", "light", "trace"]
+PARTS = {
+    "cudaguard": ("libcudaguard",),
+    "driver": ("libcuda.so",),
+    "clock": ("[vdso]",),
+    "libc, libstdc++": ("libc.so", "libstdc++", "ld-linux"),
+}
+PROGRAM, KERNEL = "the program", "system calls, waits"
+tgkill = ctypes.CDLL(None).tgkill
+
+
+def launching_threads(pid):
+    names = Path(f"/proc/{pid}/task").glob("*/comm")
+    return [pid, *(int(name.parent.name) for name in names if "autograd" in name.read_text())]
+
+
+def parts_of(pid, addresses):
+    mappings = [line.split() for line in Path(f"/proc/{pid}/maps").read_text().splitlines()]
+    starts = [int(mapping[0].split("-")[0], 16) for mapping in mappings]
+    files = (os.path.basename(mappings[bisect(starts, address) - 1][-1]) for address in addresses)
+    return Counter(next((part for part in PARTS if file.startswith(PARTS[part])), PROGRAM) for file in files)
+
+
+def sampled_turn(worker, work, samples):
+    """The threads take turns, so a tick gives one sample at most, and none while both are in system calls."""
+    threads = launching_threads(worker.pid)
+    samples.seek(0)
+    samples.truncate()
+    print(work, file=worker.stdin, flush=True)
+    ticks = 0
+    while not select.select([worker.stdout], [], [], TICK_SECONDS)[0]:
+        ticks += 1
+        for thread in threads:
+            tgkill(worker.pid, thread, signal.SIGPROF)
+    microseconds = float(worker.stdout.readline()) * 1e6
+    samples.seek(0)
+    counts = parts_of(worker.pid, array("Q", samples.read()))
+    counts[KERNEL] = ticks - counts.total()
+    return {part: microseconds * counts[part] / ticks for part in [*PARTS, PROGRAM, KERNEL]} | {"all": microseconds}
+
+
+def profile(teams, work, samples):
+    ask(sum(teams.values(), []), work)
+    turns = {tool: [] for tool in teams}
+    for number in range(ROUNDS):
+        for tool in random.Random(number).sample(COMPARED, len(COMPARED)):
+            turns[tool].append(sampled_turn(teams[tool][number % len(teams[tool])], work, samples))
+    print(f"{work + ', us':22}", *(f"{tool:>12}" for tool in COMPARED))
+    for part in turns["bare"][0]:
+        print(f"  {part:20}", *(f"{statistics.mean(turn[part] for turn in turns[tool]):12.2f}" for tool in COMPARED))
+
+
+with tempfile.TemporaryFile(buffering=0) as samples:
+    variables = {"LD_PRELOAD": os.path.abspath("build/tests/libsampler.so"), "SAMPLES_FD": str(samples.fileno())}
+    for program, works in PROGRAMS:
+        if asked := [work for work in works if work in sys.argv[1:]]:
+            with started(program, COMPARED, env=os.environ | variables, pass_fds=[samples.fileno()]) as teams:
+                for work in asked:
+                    profile(teams, work, samples)
