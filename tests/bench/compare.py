@@ -8,7 +8,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-ROUNDS = 12
+ROUNDS = 24
 GUARD = ["build/bin/cudaguard", "run"]
 TOOLS = {
     "bare": [],

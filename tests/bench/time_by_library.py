@@ -16,9 +16,8 @@ from bisect import bisect
 from collections import Counter
 from pathlib import Path
 
-from compare import PROGRAMS, ask, started
+from compare import PROGRAMS, ROUNDS, ask, started
 
-ROUNDS = 24
 TICK_SECONDS = 0.0005
 COMPARED = ["bare", "bare, again", "light", "trace"]
 PARTS = {
