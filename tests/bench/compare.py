@@ -24,6 +24,8 @@ if shutil.which("compute-sanitizer"):
 # Two processes of one program differ by a few percent, which is as much as these tools cost.
 COPIES = {"bare": 3, "bare, again": 3, "light": 3, "trace": 3}
 TOO_LARGE_FOR_COPIES = {"transformer"}
+# Under compute-sanitizer, PyTorch's allocated memory grows with each step until the GPU is full.
+FEWER_ROUNDS = {"compute-sanitizer": 4}
 PROGRAMS = [
     (["build/tests/programs/static/scenarios", "launch_loops"], ["equal_launches", "varying_launches", "16_threads"]),
     ([sys.executable, str(Path(__file__).with_name("torch_steps.py"))], ["small_cnn", "transformer"]),
@@ -38,7 +40,8 @@ def ask(workers, work):
 
 def one_round(teams, work, number):
     """In a new order each time, since a GPU that has just been busy runs at a lower clock."""
-    order = random.Random(number).sample(list(teams), len(teams))
+    tools = [tool for tool in teams if number < FEWER_ROUNDS.get(tool, ROUNDS)]
+    order = random.Random(number).sample(tools, len(tools))
     return {tool: ask([teams[tool][number % len(teams[tool])]], work)[0] for tool in order}
 
 
@@ -49,7 +52,8 @@ def compare(teams, work):
     rounds = [one_round(teams, work, number) for number in range(ROUNDS)]
     print(f"{work}: bare {statistics.median(times['bare'] for times in rounds) * 1e6:.1f} us")
     for tool in list(TOOLS)[1:]:
-        low, middle, high = statistics.quantiles((times[tool] / times["bare"] for times in rounds), n=4)
+        ratios = (times[tool] / times["bare"] for times in rounds if tool in times)
+        low, middle, high = statistics.quantiles(ratios, n=4)
         print(f"  {tool:22}{middle:6.2f}x  (quartiles {low:.2f} to {high:.2f})", flush=True)
 
 
