@@ -38,18 +38,18 @@ def ask(workers, work):
     return [float(worker.stdout.readline()) for worker in workers]
 
 
-def one_round(teams, work, number):
+def lineup(teams, number):
     """In a new order each time, since a GPU that has just been busy runs at a lower clock."""
     tools = [tool for tool in teams if number < FEWER_ROUNDS.get(tool, ROUNDS)]
     order = random.Random(number).sample(tools, len(tools))
-    return {tool: ask([teams[tool][number % len(teams[tool])]], work)[0] for tool in order}
+    return [(tool, teams[tool][number % len(teams[tool])]) for tool in order]
 
 
 def compare(teams, work):
     if work in TOO_LARGE_FOR_COPIES:
         teams = {tool: team[:1] for tool, team in teams.items()}
     ask(sum(teams.values(), []), work)  # warms up all at once
-    rounds = [one_round(teams, work, number) for number in range(ROUNDS)]
+    rounds = [{tool: ask([worker], work)[0] for tool, worker in lineup(teams, number)} for number in range(ROUNDS)]
     print(f"{work}: bare {statistics.median(times['bare'] for times in rounds) * 1e6:.1f} us")
     for tool in list(TOOLS)[1:]:
         ratios = (times[tool] / times["bare"] for times in rounds if tool in times)

@@ -5,7 +5,6 @@ Usage: time_by_library.py WORK..., of equal_launches, varying_launches and small
 
 import ctypes
 import os
-import random
 import select
 import signal
 import statistics
@@ -16,7 +15,7 @@ from bisect import bisect
 from collections import Counter
 from pathlib import Path
 
-from compare import PROGRAMS, ROUNDS, ask, started
+from compare import PROGRAMS, ROUNDS, ask, lineup, started
 
 TICK_SECONDS = 0.0005
 COMPARED = ["bare", "bare, again", "light", "trace"]
@@ -64,8 +63,8 @@ def profile(teams, work, samples):
     ask(sum(teams.values(), []), work)
     turns = {tool: [] for tool in teams}
     for number in range(ROUNDS):
-        for tool in random.Random(number).sample(COMPARED, len(COMPARED)):
-            turns[tool].append(sampled_turn(teams[tool][number % len(teams[tool])], work, samples))
+        for tool, worker in lineup(teams, number):
+            turns[tool].append(sampled_turn(worker, work, samples))
     print(f"{work + ', us':22}", *(f"{tool:>12}" for tool in COMPARED))
     for part in turns["bare"][0]:
         print(f"  {part:20}", *(f"{statistics.mean(turn[part] for turn in turns[tool]):12.2f}" for tool in COMPARED))
