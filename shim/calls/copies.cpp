@@ -60,6 +60,8 @@ Copy copy_to_host_now(const Transfer& transfer) {
           transfer};
 }
 
+Copy array_copy_now() { return {queued_on<Queued>(nullptr), Copy::Returns::maybe_early}; }
+
 Copy shaped_copy(const CUDA_MEMCPY2D* shape, std::optional<CUstream> stream) { return copy_of_shape(shape, stream); }
 
 Copy shaped_copy(const CUDA_MEMCPY3D* shape, std::optional<CUstream> stream) { return copy_of_shape(shape, stream); }

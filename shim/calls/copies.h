@@ -9,9 +9,10 @@ namespace cudaguard {
 inline Operand gpu(CUdeviceptr address, size_t pitch = 0) { return {address, true, pitch}; }
 inline Operand host(const void* pointer, size_t pitch = 0) { return {address_of(pointer), false, pitch}; }
 
-// These two are on the default stream.
+// These three are on the default stream.
 Copy copy_now(const Transfer& transfer);
 Copy copy_to_host_now(const Transfer& transfer);
+Copy array_copy_now();
 
 Copy copy_on(CUstream stream, const Transfer& transfer);
 

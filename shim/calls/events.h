@@ -293,6 +293,11 @@ struct Free : Queued {
   std::vector<Allocation> taken{};  // from tracking: what this frees
 };
 
+// A prefetch, or an attachment to a stream. It changes no byte, but takes its turn on the stream.
+struct PlaceManaged : Queued {
+  UsesDevices target{};
+};
+
 struct MemoryInfo {
   size_t* free;
 };
@@ -387,6 +392,12 @@ struct Synchronize : UsesHandles {
   CUcontext context = nullptr;  // either all of this context,
   StreamPoint point{};          // or one stream, up to a point
   CUevent event = nullptr;      // that the point came from
+};
+
+// It succeeds only once both events have happened.
+struct TimeEvents : UsesHandles {
+  CUevent start = nullptr;
+  CUevent end = nullptr;
 };
 
 // Pools. These come from an adapter in frameworks/pools, to `after` alone, and may come under the pool's own lock.

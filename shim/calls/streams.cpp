@@ -52,9 +52,9 @@ void queue_on(Queued& event, CUstream stream) {
   event.capture = capture.value_or(0);
 }
 
-UsesHandles uses_events(CUevent first, CUevent second) {
-  UsesHandles event;
-  if (!note_if_destroyed(event, first)) note_if_destroyed(event, second);
+TimeEvents time_events(CUevent start, CUevent end) {
+  TimeEvents event{{}, start, end};
+  if (!note_if_destroyed(event, start)) note_if_destroyed(event, end);
   return event;
 }
 

@@ -20,7 +20,7 @@ Event queued_on(CUstream stream) {
   return event;
 }
 
-UsesHandles uses_events(CUevent first, CUevent second);
+TimeEvents time_events(CUevent start, CUevent end);
 DestroyHandle destroy_handle(HandleKind kind, const void* pointer);
 RecordEvent record_event(CUevent event, CUstream stream);
 WaitEvent wait_event(CUstream stream, CUevent event);

@@ -38,6 +38,7 @@ void explain(const SymbolCopy& copy, Failure& failure);
 
 // device_arguments.cpp
 void explain(const UsesDevices& use, Failure& failure);
+void explain(const PlaceManaged& request, Failure& failure);
 void explain(const CreateContext& request, Failure& failure);
 void explain(const RecordEvent& record, Failure& failure);
 void explain(const EndCapture& end, Failure& failure);

@@ -20,6 +20,8 @@ void explain(const UsesDevices& use, Failure& failure) {
   }
 }
 
+void explain(const PlaceManaged& request, Failure& failure) { explain(request.target, failure); }
+
 void explain(const CreateContext& request, Failure& failure) {
   explain(UsesDevices{request.device}, failure);
   if (failure.status.code != CUDA_ERROR_OUT_OF_MEMORY) return;

@@ -85,6 +85,13 @@ SCENARIO(access_update_unwritten) {
   show(cudaDeviceSynchronize());
 }
 
+SCENARIO(access_written_from_array) {
+  float* data = device_floats(100);
+  if (near_miss) show(DRIVER(cuMemcpyAtoD_v2)(reinterpret_cast<CUdeviceptr>(data), new_array(100), 0, 400));
+  HERE(WALK(0, data, 0, 1, 100, Step::read_then_write));
+  show(cudaDeviceSynchronize());
+}
+
 SCENARIO(access_written_through_table) {
   float* data = device_floats(100);
   walk_table<<<1, 128>>>(table_of(data), 0, 1, 100, Step::write);

@@ -17,6 +17,13 @@ SCENARIO(attribute_of_device) {
   HERE(show(cudaDeviceGetAttribute(&value, cudaDevAttrWarpSize, pick(17, 0))));
 }
 
+SCENARIO(prefetch_to_device) {
+  CUdeviceptr managed = 0;
+  cudaFree(nullptr);
+  DRIVER(cuMemAllocManaged)(&managed, 16, CU_MEM_ATTACH_GLOBAL);
+  HERE(show(DRIVER(cuMemPrefetchAsync_v2)(managed, 16, {CU_MEM_LOCATION_TYPE_DEVICE, pick(3, 0)}, 0, nullptr)));
+}
+
 SCENARIO(peer_of_device) {
   int can = 0;
   HERE(show(cudaDeviceCanAccessPeer(&can, 0, pick(17, 0))));

@@ -144,6 +144,46 @@ SCENARIO(race_ordered_by_a_launchs_event) {
   show(cudaDeviceSynchronize());
 }
 
+// Only the near miss has `order` between a write on one stream and a read on another.
+template <class Order>
+static void hand_over(unsigned stream_flags, Order order) {
+  float* data = settled_zeros();
+  float* other = settled_zeros();
+  cudaStream_t producer = new_stream(stream_flags);
+  cudaStream_t consumer = new_stream(stream_flags);
+  HERE(COPY_ASYNC(data, other, kBytes, producer));
+  if (near_miss) order(producer);
+  HERE(COPY_ASYNC(other, data, kBytes, consumer));
+  show(cudaDeviceSynchronize());
+}
+
+SCENARIO(race_ordered_by_timing) {
+  hand_over(cudaStreamNonBlocking, [](cudaStream_t producer) {
+    cudaEvent_t events[2];
+    for (cudaEvent_t& event : events) {
+      cudaEventCreate(&event);
+      cudaEventRecord(event, producer);
+    }
+    float milliseconds = 0;
+    while (DRIVER(cuEventElapsedTime_v2)(&milliseconds, events[0], events[1]) == CUDA_ERROR_NOT_READY) continue;
+  });
+}
+
+SCENARIO(race_ordered_by_prefetch) {
+  hand_over(cudaStreamDefault, [](cudaStream_t) {
+    CUdeviceptr managed = 0;
+    DRIVER(cuMemAllocManaged)(&managed, kBytes, CU_MEM_ATTACH_GLOBAL);
+    show(DRIVER(cuMemPrefetchAsync_v2)(managed, kBytes, {CU_MEM_LOCATION_TYPE_DEVICE, 0}, 0, nullptr));
+  });
+}
+
+SCENARIO(race_ordered_by_array_copy) {
+  hand_over(cudaStreamDefault, [](cudaStream_t) {
+    float value = 0;
+    show(DRIVER(cuMemcpyAtoH_v2)(&value, new_array(1), 0, sizeof value));
+  });
+}
+
 SCENARIO(race_free_on_owner) {
   cudaStream_t owner = new_stream();
   cudaStream_t borrower = new_stream();

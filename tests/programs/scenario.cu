@@ -22,6 +22,13 @@ float* device_floats(size_t count) {
   return data;
 }
 
+CUarray new_array(size_t floats) {
+  const CUDA_ARRAY_DESCRIPTOR shape{floats, 0, CU_AD_FORMAT_FLOAT, 1};
+  CUarray array = nullptr;
+  DRIVER(cuArrayCreate_v2)(&array, &shape);
+  return array;
+}
+
 cudaStream_t new_green_stream() {
   cudaFree(nullptr);
   CUdevResource multiprocessors{};

@@ -35,6 +35,7 @@ void* driver_function(const char* symbol);
 float* device_floats(size_t count);
 cudaStream_t new_stream(unsigned flags = cudaStreamNonBlocking);
 cudaStream_t new_green_stream();
+CUarray new_array(size_t floats);
 
 __global__ void idle();
 __global__ void store_at(float* data, long index);

@@ -132,12 +132,11 @@ enum class Done { nothing, earlier_work, all };
 
 Done done_after(const Copy& copy) {
   if (copy.returns == Copy::Returns::when_done) return Done::all;
-  const bool is_async = copy.returns == Copy::Returns::at_once;
-  if (copy.transfers().empty()) return is_async && !copy.is_shaped ? Done::nothing : Done::all;
+  if (copy.transfers().empty()) return Done::all;  // an array's copy, whose other side may be pageable
   const Transfer& transfer = copy.transfers().front();
   const std::optional<Allocation> to = live_allocation_at(transfer.destination.address);
   if (!to && !transfer.destination.must_be_on_device) return Done::all;
-  if (is_async) return Done::nothing;
+  if (copy.returns == Copy::Returns::at_once) return Done::nothing;
   if (to && host_can_touch(*to)) return Done::all;
   if (!transfer.source) return Done::nothing;
   const std::optional<Allocation> from = live_allocation_at(transfer.source->address);
@@ -275,6 +274,10 @@ void RaceChecker::after(const Allocate& request, Status status) {
   if (request.runs()) add(*request.stream, {Kind::allocation, block->allocated_at}, {&use, 1});
 }
 
+void RaceChecker::after(const PlaceManaged& request, Status status) {
+  if (status.ok() && request.runs()) add(*request.stream, {Kind::copy}, {});
+}
+
 void RaceChecker::before(const Free& free) {
   const Locked<Ordering> ordering;
   for (const Allocation& block : free.taken) {
@@ -323,6 +326,11 @@ void RaceChecker::after(const Synchronize& wait, Status status) {
   if (wait.event != nullptr) return Settling()->settle_event(wait.event);
   if (wait.context != nullptr) return Settling()->settle_context(wait.context);
   if (const auto stream = wait.point.stream.lock()) Settling()->settle_stream(*stream);
+}
+
+void RaceChecker::after(const TimeEvents& timing, Status status) {
+  if (!status.ok()) return;
+  for (CUevent event : {timing.start, timing.end}) Settling()->settle_event(event);
 }
 
 void RaceChecker::before(const DestroyHandle& destruction) {

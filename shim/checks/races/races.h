@@ -13,6 +13,7 @@ struct RaceChecker {
   static void after(const Launch& launch, Status status);
   static void after(const Copy& copy, Status status);
   static void after(const Allocate& request, Status status);
+  static void after(const PlaceManaged& request, Status status);
   static void before(const Free& free);
   static void after(const Free& free, Status status);
 
@@ -20,6 +21,7 @@ struct RaceChecker {
   static void after(const RecordEvent& record, Status status);
   static void after(const WaitEvent& wait, Status status);
   static void after(const Synchronize& wait, Status status);
+  static void after(const TimeEvents& timing, Status status);
   static void before(const OrderContext& order);
   static void before(const DestroyHandle& destruction);
   static void before(const EndContext& end);

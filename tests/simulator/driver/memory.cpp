@@ -105,6 +105,14 @@ CUresult cuMemAllocManaged(CUdeviceptr* address, size_t bytes, unsigned /*flags*
   return allocate_now(__func__, address, bytes, Kind::managed);
 }
 
+CUresult cuMemPrefetchAsync(CUdeviceptr /*address*/, size_t /*bytes*/, CUmemLocation location, unsigned /*flags*/,
+                            CUstream stream) {
+  return api(__func__, Needs::context, [&] {
+    const bool exists = static_cast<size_t>(location.id) < state().visible.size();
+    return exists ? enqueue(stream, [](CUstream) {}) : CUDA_ERROR_INVALID_DEVICE;
+  });
+}
+
 CUresult cuMemHostAlloc(void** pointer, size_t bytes, unsigned /*flags*/) {
   return allocate_now(__func__, reinterpret_cast<CUdeviceptr*>(pointer), bytes, Kind::pinned);
 }

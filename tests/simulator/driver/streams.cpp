@@ -213,6 +213,12 @@ CUresult cuEventQuery(CUevent event) {
   });
 }
 
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  *milliseconds = 0;
+  const CUresult first = cuEventQuery(start);
+  return first != CUDA_SUCCESS ? first : cuEventQuery(end);
+}
+
 CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned /*flags*/) {
   return with_stream(__func__, handle, [&](CUstream stream) {
     if (!is_pending(event->recorded)) return CUDA_SUCCESS;
