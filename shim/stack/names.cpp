@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 
 #include <cstdlib>
+#include <cstring>
 
 #include "support/text.h"
 
@@ -15,6 +16,17 @@ std::string demangle(const std::string& symbol) {
   std::string copy = readable != nullptr ? readable : symbol;
   std::free(readable);
   return copy;
+}
+
+// The demangler refuses a symbol of more than 1024 letters, as CUTLASS's are. Its start still names the template.
+std::string template_name_in(const std::string& symbol) {
+  std::string name;
+  const char* at = symbol.c_str() + (symbol.starts_with("_ZN") ? 3 : 2);
+  for (char* letters = nullptr; const size_t length = std::strtoul(at, &letters, 10); at = letters + length) {
+    if (length > std::strlen(letters)) return symbol;
+    name.append(name.empty() ? "" : "::").append(letters, length);
+  }
+  return !name.empty() && *at == 'I' ? name + "<...>" : symbol;
 }
 
 void erase_all(std::string& whole, std::string_view part) {
@@ -82,7 +94,9 @@ Signature parse_symbol(const std::string& symbol) {
 std::string short_name(const std::string& symbol) {
   constexpr size_t kLongest = 80;
   const std::string name = parse_symbol(symbol).name;
-  return name.size() <= kLongest ? name : shortened(without_template_arguments(name, "<...>"), 2 * kLongest);
+  if (name.size() <= kLongest) return name;
+  return shortened(name.starts_with("_Z") ? template_name_in(name) : without_template_arguments(name, "<...>"),
+                   2 * kLongest);
 }
 
 std::string bare_name(std::string_view name) {

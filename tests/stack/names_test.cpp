@@ -29,6 +29,13 @@ TEST(Names, OperatorsLambdasAndCNamesSurvive) {
   EXPECT_EQ(short_name("_Znot a symbol"), "_Znot a symbol");
 }
 
+TEST(Names, ASymbolTooLongToDemangleKeepsItsTemplatesName) {
+  const std::string arguments = "I" + std::string(3000, 'i') + "E";
+  EXPECT_EQ(short_name("_ZN7cutlass13device_kernel" + arguments + "Evv"), "cutlass::device_kernel<...>");
+  EXPECT_EQ(short_name("_Z4gemm" + arguments + "vv"), "gemm<...>");
+  EXPECT_THAT(short_name("_Z9999gemm" + arguments), testing::StartsWith("_Z9999gemm"));
+}
+
 TEST(Folding, DropsCudasFramesButNotTheUsersOwnCudaNames) {
   const CallPath path = split_at_cuda({{"libcudart_static_5887", "", 0, "/app"},
                                        {"cudaMalloc", "", 0, "/app"},
