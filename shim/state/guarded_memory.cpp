@@ -57,14 +57,15 @@ std::shared_ptr<ZoneKernels> load_zone_kernels(CUcontext context) {
     if (const auto known = guarded->kernels.find(context); known != guarded->kernels.end()) return known->second;
     if (!guarded->guardable.contains(context)) return nullptr;
   }
-  if (has_unfinished_launches(context)) return nullptr;
+  if (any_stream_may_be_held_up(context)) return nullptr;
   const auto loaded = ZoneKernels::load();
   return Locked<Guarded>()->kernels.try_emplace(context, loaded).first->second;
 }
 
-bool has_unfinished_launches(CUcontext context) {
+bool any_stream_may_be_held_up(CUcontext context) {
   return std::ranges::any_of(stream_records(), [&](const auto& stream) {
-    return stream->identity().context == context && stream->history().since_sync != 0;
+    const StreamIdentity& identity = stream->identity();
+    return stream->may_be_held_up() && (identity.context == context || is_in_green_context_of(identity, context));
   });
 }
 

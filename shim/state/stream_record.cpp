@@ -64,6 +64,11 @@ bool StreamRecord::may_be_busy() const {
   return std::max(last_work, last_outside_wait_) > std::max(retired_, seen_idle_);
 }
 
+bool StreamRecord::may_be_held_up() const {
+  const std::lock_guard lock(mutex_);
+  return since_sync_ != 0 || last_outside_wait_ > retired_;
+}
+
 std::vector<StreamPoint> StreamRecord::retire_own(Sequence finished) {
   const std::lock_guard lock(mutex_);
   retired_ = std::max(retired_, finished);

@@ -80,6 +80,9 @@ class StreamRecord : public std::enable_shared_from_this<StreamRecord> {
 
   [[nodiscard]] bool may_be_busy() const;
 
+  // It has a kernel or an outside wait that is not known to be over. Copies end by themselves.
+  [[nodiscard]] bool may_be_held_up() const;
+
   // All of its work up to `finished` is over, and so is all that this work waited for.
   void retire(Sequence finished);
 

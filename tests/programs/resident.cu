@@ -1,4 +1,6 @@
 // Legal programs that hang if the guard waits, or queues work, where they do not.
+#include <unistd.h>
+
 #include <atomic>
 #include <cstdlib>
 #include <thread>
@@ -98,6 +100,37 @@ static void launch_while_it_waits_for_host(cudaStream_t waiter, bool is_destroye
 SCENARIO(destroyed_stream_waits_for_host) { launch_while_it_waits_for_host(new_stream(), true); }
 SCENARIO(green_stream_waits_for_host) { launch_while_it_waits_for_host(new_green_stream(), false); }
 SCENARIO(destroyed_green_stream_waits_for_host) { launch_while_it_waits_for_host(new_green_stream(), true); }
+
+// The wait is the program's first work, so the guard has loaded nothing yet.
+static void allocate_while_it_waits_for_host(void (*hold_up)(cudaStream_t, int* flags), bool in_green_context = false) {
+  cudaFuncAttributes loaded;
+  cudaFuncGetAttributes(&loaded, store_at);
+  int* flags = nullptr;
+  cudaHostAlloc(&flags, 2 * sizeof(int), 0);
+  flags[0] = flags[1] = 0;
+  cudaStream_t other = new_stream();
+  hold_up(in_green_context ? new_green_stream() : new_stream(), flags);
+  HERE(store_at<<<1, 1, 0, other>>>(device_floats(100), pick(100, 99)));
+  show(cudaStreamSynchronize(other));
+  open_and_show(flags);
+}
+
+static void wait_for_value(cudaStream_t stream, int* flags) {
+  show(DRIVER(cuStreamWaitValue32_v2)(stream, reinterpret_cast<CUdeviceptr>(flags), 1, CU_STREAM_WAIT_VALUE_GEQ));
+}
+
+static void wait_in_host_function(cudaStream_t stream, int* flags) {
+  const CUhostFn wait = [](void* data) {
+    volatile int* flags = static_cast<int*>(data);
+    for (int tries = 0; flags[0] == 0 && tries < 3000; tries++) usleep(1000);
+    flags[1] = flags[0] == 0;
+  };
+  show(DRIVER(cuLaunchHostFunc)(stream, wait, flags));
+}
+
+SCENARIO(allocates_beside_value_wait) { allocate_while_it_waits_for_host(wait_for_value); }
+SCENARIO(allocates_beside_green_value_wait) { allocate_while_it_waits_for_host(wait_for_value, true); }
+SCENARIO(allocates_beside_host_function) { allocate_while_it_waits_for_host(wait_in_host_function); }
 
 // A fill that ran late would destroy what the copy brought.
 SCENARIO(allocates_on_a_full_gpu) {

@@ -9,6 +9,7 @@ const Environment kDeep{{"CUDAGUARD_MODE", "deep"}};
 SCENARIO_CASES(
     Harmless, {"allocates_beside_resident_kernel", {}, {}, kDeep},
     {"allocates_behind_resident_kernel", {"deep/out-of-bounds"}, {"`store_at` wrote"}, kDeep},
+    {"allocates_beside_value_wait", {"deep/out-of-bounds"}, {}, kDeep},
     {"streams_meet", {}, {}, {{"CUDAGUARD_MODE", "deep"}, {"CUDA_DEVICE_MAX_CONNECTIONS", "1"}}},
     {"streams_meet", {}, {}, {{"CUDAGUARD_HANG_SECONDS", "9"}, {"CUDA_DEVICE_MAX_CONNECTIONS", "1"}}, "hang"},
     {"allocates_on_a_full_gpu", {}, {}, kDeep}, {"pool_out_of_reach", {}, {}, kDeep},
@@ -19,6 +20,19 @@ SCENARIO_CASES(
 TEST(Harmless, TheResidentKernelsAreLetGoInTime) {
   for (const char* scenario : {"allocates_beside_resident_kernel", "streams_meet", "allocates_on_a_full_gpu"})
     EXPECT_THAT(run_preloaded({program("scenarios"), scenario}, kDeep).out, HasSubstr("gave up 0\n")) << scenario;
+}
+
+// The simulator runs a host function at once, so there it cannot wait for the caller.
+TEST(Harmless, NoModeWaitsForAStreamThatWaitsForTheHost) {
+  Command scenarios{"allocates_beside_value_wait", "allocates_beside_green_value_wait"};
+  if (on_gpu()) scenarios.emplace_back("allocates_beside_host_function");
+  for (const std::string& scenario : scenarios) {
+    for (const char* mode : {"trace", "deep", "full"}) {
+      const Outcome outcome = run_preloaded({program("scenarios"), scenario, "near"}, {{"CUDAGUARD_MODE", mode}});
+      EXPECT_THAT(outcome.out, HasSubstr("gave up 0\n")) << scenario << " " << mode;
+      EXPECT_EQ(outcome.err, "") << scenario << " " << mode;
+    }
+  }
 }
 
 }  // namespace

@@ -84,7 +84,9 @@ void Tracking::after(const Copy& copy, Status status) {
 }
 
 void Tracking::after(const HostFunction& function, Status status) {
-  if (status.ok() && function.runs()) add_without_kernel(*function.stream, WorkKind::host_function);
+  if (!status.ok() || !function.runs()) return;
+  function.stream->add_outside_wait();
+  add_without_kernel(*function.stream, WorkKind::host_function);
 }
 
 }  // namespace cudaguard

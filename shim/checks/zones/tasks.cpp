@@ -51,7 +51,7 @@ bool run_now(CUcontext context, std::span<const Task> tasks, std::vector<Damage>
     const auto job = tasks.first(std::min<size_t>(tasks.size(), kZonesInJob));
     tasks = tasks.subspan(job.size());
     const auto slot = kernels->take_slot();
-    if (!slot || !kernels->run_now(*slot, zones_of(job), [&] { return has_unfinished_launches(context); }))
+    if (!slot || !kernels->run_now(*slot, zones_of(job), [&] { return any_stream_may_be_held_up(context); }))
       return false;
     collect(*kernels, *slot, job, found);
     kernels->give_back(*slot);

@@ -96,9 +96,15 @@ class Watch {
 
 bool can_watch(const Queued& work) { return work.runs() && !current_call().is_observed; }
 
-bool has_kernels(const Queued& work) {
+// Loading waits for all of the context's work, so it comes before the first call that may hold a stream up.
+bool load_kernels_before(const Queued& work) {
+  if (!can_watch(work)) return false;
   CUcontext context = work.stream->identity().context;
-  if (context == current_context() && load_zone_kernels(context)) return true;
+  return context == current_context() && load_zone_kernels(context);
+}
+
+bool has_kernels(const Queued& work) {
+  if (load_kernels_before(work)) return true;
   count_skipped("launches had no check of red zones in their context");
   return false;
 }
@@ -151,6 +157,10 @@ void ZoneChecker::before(const Copy& copy) {
       drop_postponed_tasks(begin, begin + transfer.span_of(transfer.destination));
   }
 }
+
+void ZoneChecker::before(const WaitEvent& wait) { load_kernels_before(wait); }
+void ZoneChecker::before(const StreamValue& value) { load_kernels_before(value); }
+void ZoneChecker::before(const HostFunction& function) { load_kernels_before(function); }
 
 void ZoneChecker::after(const Allocate& request, Status /*status*/) {
   if (request.tail != 0) check_at_exit();

@@ -16,6 +16,9 @@ struct ZoneChecker {
   static void before(const Replay& replay);
   static void after(const Replay& replay, Status status);
   static void before(const Copy& copy);
+  static void before(const WaitEvent& wait);
+  static void before(const StreamValue& value);
+  static void before(const HostFunction& function);
   static void after(const Allocate& request, Status status);
   static void before(const EndContext& end);
   static void after(const EndContext& end, Status status);

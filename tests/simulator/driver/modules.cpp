@@ -165,7 +165,10 @@ CUresult simulatorLoadModule(CUmodule* module, const void* image) {
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
-  return api(__func__, Needs::context, [&] { return simulatorLoadModule(module, image); });
+  return api(__func__, Needs::context, [&] {
+    wait_for_held_streams();
+    return simulatorLoadModule(module, image);
+  });
 }
 
 // A library loads whatever it holds; the verdict comes when a kernel is asked for.

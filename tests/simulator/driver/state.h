@@ -79,6 +79,7 @@ struct StreamPosition {
 struct CUevent_st {
   CUcontext context = nullptr;
   std::shared_ptr<StreamPosition> recorded;
+  uint64_t capture = 0;  // a stream that waits for it joins that capture
 };
 // NOLINTEND(readability-identifier-naming)
 
@@ -137,6 +138,7 @@ CUresult allocate(CUdeviceptr* address, size_t bytes, Kind kind);
 CUstream resolve(CUstream stream);  // null if it was destroyed
 CUresult enqueue(CUstream handle, std::function<void(CUstream)> operation);
 CUresult synchronize(CUstream stream);  // null for all
+void wait_for_held_streams();
 CUresult refuse_during_capture();
 CUstream stream_in_the_way(CUstream stream);  // of a kernel; null if there is none
 CUgraphNode add_node(CUgraph graph, CUgraphNodeType type, std::vector<CUgraphNode> after,

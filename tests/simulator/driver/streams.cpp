@@ -109,6 +109,12 @@ CUresult synchronize(CUstream stream) {
   return state().sticky = state().unnoticed_fault;
 }
 
+void wait_for_held_streams() {
+  for (CUstream stream : state().streams) {
+    if (is_gated(stream)) drain(stream);
+  }
+}
+
 CUresult refuse_during_capture() {
   CUstream stream = thread_capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED ? capturing_stream(false) : nullptr;
   if (stream == nullptr) return CUDA_SUCCESS;
@@ -198,6 +204,7 @@ CUresult cuEventRecord(CUevent event, CUstream handle) {
     if (!state().events.contains(event)) std::abort();  // the real driver crashes here
     if (event->context != stream->context) return CUDA_ERROR_INVALID_HANDLE;
     event->recorded = stream->capture == nullptr ? std::make_shared<StreamPosition>(stream) : nullptr;
+    event->capture = stream->capture != nullptr ? stream->capture->id : 0;
     if (!event->recorded) return CUDA_SUCCESS;
     return enqueue(handle, [position = event->recorded](CUstream) { position->reached = true; });
   });
@@ -221,6 +228,9 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
 
 CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned /*flags*/) {
   return with_stream(__func__, handle, [&](CUstream stream) {
+    for (CUstream other : state().streams) {
+      if (other->capture != nullptr && other->capture->id == event->capture) stream->capture = other->capture;
+    }
     if (!is_pending(event->recorded)) return CUDA_SUCCESS;
     stream->busy_until = std::max(stream->busy_until, event->recorded->stream->busy_until);
     return enqueue(handle, [position = event->recorded](CUstream waiting) {
@@ -257,7 +267,10 @@ CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
 
 CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
   return with_stream(__func__, handle, [&](CUstream stream) {
-    CUgraph captured = std::exchange(stream->capture, nullptr);
+    CUgraph captured = stream->capture;
+    for (CUstream each : state().streams) {
+      if (each->capture == captured) each->capture = nullptr;
+    }
     *graph = captured->invalid ? nullptr : captured;
     return captured->invalid ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
   });
