@@ -1,4 +1,4 @@
-#include "gpu/cubin_polling.h"
+#include "gpu/kernel_habits.h"
 
 #include <array>
 
@@ -18,25 +18,36 @@ bool is_strong_load(const Instruction& instruction, int architecture) {
   return order == 0xA || order == (architecture < 80 ? 0xB : 0x7);
 }
 
-bool has_strong_load(std::string_view code, int architecture) {
+// A global or generic atomic, whose operation is an exchange and whose result goes to the zero register.
+bool is_exchange_without_result(const Instruction& instruction) {
+  const uint64_t opcode = instruction[0] & 0xFFF;
+  const bool is_atomic = opcode == 0x3A8 || opcode == 0x9A8 || opcode == 0x38A || opcode == 0x98A;
+  return is_atomic && (instruction[1] >> 23 & 0xF) == 8 && (instruction[0] >> 16 & 0xFF) == 0xFF;
+}
+
+KernelHabits habits_of_code(std::string_view code, int architecture) {
+  KernelHabits habits;
   for (CubinReader reader(code); reader.position() + sizeof(Instruction) <= code.size();) {
-    if (is_strong_load(reader.fixed<Instruction>(), architecture)) return true;
+    const auto instruction = reader.fixed<Instruction>();
+    habits.may_poll = habits.may_poll || is_strong_load(instruction, architecture);
+    habits.stores_by_exchange = habits.stores_by_exchange || is_exchange_without_result(instruction);
   }
-  return false;
+  return habits;
 }
 
 }  // namespace
 
-std::vector<std::string_view> kernels_that_may_poll(std::string_view cubin) try {
+std::vector<std::pair<std::string_view, KernelHabits>> kernel_habits_in(std::string_view cubin) try {
   constexpr std::string_view kCode = ".text.";
-  std::vector<std::string_view> symbols;
+  std::vector<std::pair<std::string_view, KernelHabits>> kernels;
   const std::vector<Code> contents = image_contents(reader_of(cubin), 0);
-  if (contents.empty()) return symbols;
+  if (contents.empty()) return kernels;
   for_each_section(cubin, [&](std::string_view name, const auto& bytes) {
-    if (name.starts_with(kCode) && has_strong_load(bytes(), contents.front().architecture))
-      symbols.push_back(name.substr(kCode.size()));
+    if (!name.starts_with(kCode)) return;
+    const KernelHabits habits = habits_of_code(bytes(), contents.front().architecture);
+    if (habits.may_poll || habits.stores_by_exchange) kernels.emplace_back(name.substr(kCode.size()), habits);
   });
-  return symbols;
+  return kernels;
 } catch (const std::out_of_range&) {
   return {};
 }

@@ -57,7 +57,7 @@ void add_sides(Finding& finding, const Race& race) {
   finding.detail("bytes", text("both touch offsets {} to {}{}", offset, offset + shared.end - shared.begin - 1,
                                earlier.use.proven || later.use.proven ? ", and maybe more" : ""));
   finding.value("offset", offset);
-  if (is_in_capture) finding.note("both are being captured, and the graph will have no path between them");
+  if (is_in_capture) finding.note("both were captured into one graph, which has no path between them");
   if (const Kernel* kernel = later.work.kernel != nullptr ? later.work.kernel : earlier.work.kernel)
     name_kernel(finding, kernel->symbol);
   if (only_look_alike(earlier.work.kernel, later.work.kernel))

@@ -52,6 +52,21 @@ def language_models() -> list[str]:
     return losses
 
 
+def grouped_products() -> str:
+    """CUTLASS's kernel stores its TMA descriptors in a fresh workspace."""
+    tokens = torch.randn(48, 64, device="cuda", dtype=torch.bfloat16)
+    experts = torch.randn(3, 96, 64, device="cuda", dtype=torch.bfloat16)
+    ends = torch.tensor([16, 32, 48], device="cuda", dtype=torch.int32)
+    return f"{torch._grouped_mm(tokens, experts.transpose(1, 2), ends).float().std():.2f}"
+
+
+def split_attention() -> str:
+    """The kernel that combines the splits rounds its rows up to a block's worth."""
+    query = torch.randn(2, 3, 518, 64, device="cuda", dtype=torch.bfloat16)
+    with nn.attention.sdpa_kernel(nn.attention.SDPBackend.FLASH_ATTENTION):
+        return f"{nn.functional.scaled_dot_product_attention(query, query, query, is_causal=True).float().std():.2f}"
+
+
 def compiled_graphs() -> str:
     model = nn.Sequential(nn.Linear(100, 250), nn.LayerNorm(250), nn.GELU(), nn.Linear(250, 7)).cuda()
     return train(torch.compile(model, mode="reduce-overhead"), torch.randn(33, 100, device="cuda"), steps=6)

@@ -9,7 +9,7 @@ class InFullMode : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(Frameworks, InFullMode,
                          testing::Values("vision_models", "language_models", "compiled_graphs", "graphed_callable",
                                          "data_parallel", "sharded", "offloaded_activations", "prefetching_loader",
-                                         "cupy_streams"),
+                                         "cupy_streams", "grouped_products", "split_attention"),
                          [](const auto& info) { return info.param; });
 
 TEST_P(InFullMode, RunsUnchangedAndHearsNothing) {

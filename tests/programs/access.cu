@@ -85,6 +85,18 @@ SCENARIO(access_update_unwritten) {
   show(cudaDeviceSynchronize());
 }
 
+// An exchange is how a kernel stores a TMA descriptor in its workspace. Only one whose result is used reads anything.
+extern "C" __global__ void storing_walk(float* data, long, long, int, Step) { atomicExch(data, 1); }
+extern "C" __global__ void swapping_walk(float* data, long, long, int, Step) {
+  __nanosleep(atomicExch(data, 1) == -7 ? 1 : 0);
+}
+
+SCENARIO(access_exchange_with_unwritten) {
+  const auto kernel = pick(swapping_walk, storing_walk);
+  HERE(kernel<<<1, 1>>>(device_floats(1), 0, 0, 1, Step::atomic));
+  show(cudaDeviceSynchronize());
+}
+
 SCENARIO(access_written_from_array) {
   float* data = device_floats(100);
   if (near_miss) show(DRIVER(cuMemcpyAtoD_v2)(reinterpret_cast<CUdeviceptr>(data), new_array(100), 0, 400));

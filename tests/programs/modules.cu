@@ -11,6 +11,18 @@ static Function* from_plugin(const char* symbol, int flags = 0) {
   return reinterpret_cast<Function*>(dlsym(dlopen(std::getenv("PLUGIN"), RTLD_NOW | flags), symbol));
 }
 
+// The tensor's 400 bytes are rounded up to 512.
+SCENARIO(plugin_overruns_its_output) {
+  HERE(from_plugin<void(float*, long)>("store_in_output")(nullptr, pick(128, 127)));
+  from_plugin<void()>("wait_for_gpu")();
+}
+
+SCENARIO(plugin_overruns_callers_tensor) {
+  float* tensor = from_plugin<float*()>("new_tensor_of_100_floats")();
+  HERE(from_plugin<void(float*, long)>("store_in_output")(tensor, pick(100, 99)));
+  from_plugin<void()>("wait_for_gpu")();
+}
+
 SCENARIO(plugin_launches) {
   for (int step = 0; step < 3; step++) HERE(from_plugin<void(int)>("launch")(32));
 }

@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <thread>
 
+#include "../../shim/api/cudaguard.h"
+
 __global__ void correlate() {}
 
 extern "C" void launch(int threads) {
@@ -19,6 +21,18 @@ extern "C" void store_in_100_floats(long index) {
   float* data = nullptr;
   cudaMalloc(&data, 100 * sizeof(float));
   store_at_offset<<<1, 1>>>(data, index);
+}
+
+extern "C" float* new_tensor_of_100_floats() {
+  float* data = nullptr;
+  cudaMalloc(&data, 1 << 21);
+  CUDAGUARD_ALLOCATED(data, 400, CUDAGUARD_PADDING(400), nullptr);
+  return data;
+}
+
+// As an operator makes its own output if it is given none.
+extern "C" void store_in_output(float* output, long index) {
+  store_at_offset<<<1, 1>>>(output != nullptr ? output : new_tensor_of_100_floats(), index);
 }
 
 extern "C" void wait_for_gpu() { std::printf("result %d\n", cudaDeviceSynchronize()); }

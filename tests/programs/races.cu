@@ -260,6 +260,39 @@ SCENARIO(race_with_replay) {
   show(cudaDeviceSynchronize());
 }
 
+static void capture_two_branches(bool warms_up) {
+  float* data = settled_zeros();
+  cudaStream_t trunk = new_stream();
+  cudaStream_t branch = new_stream();
+  const auto write = [&] { HERE(walk<<<1, kCount, 0, trunk>>>(data, 0, 1, kCount, Step::write)); };
+  const auto read = [&] { HERE(walk<<<2, kCount, 0, branch>>>(data, 0, 1, kCount, Step::read)); };
+  if (warms_up) write(), cudaDeviceSynchronize(), read(), cudaDeviceSynchronize();
+  cudaGraphExec_t instance = captured(trunk, [&] {
+    make_wait(branch, trunk);
+    write();
+    if (near_miss) make_wait(branch, trunk);
+    read();
+    make_wait(trunk, branch);
+  });
+  for (int replay = 0; replay < 3; replay++) show(cudaGraphLaunch(instance, trunk));
+  show(cudaDeviceSynchronize());
+}
+
+SCENARIO(race_between_branches) { capture_two_branches(true); }
+SCENARIO(race_between_branches_that_never_ran) { capture_two_branches(false); }
+
+SCENARIO(race_with_replay_that_never_ran) {
+  float* data = settled_zeros();
+  float* source = settled_zeros();
+  cudaStream_t loader = new_stream();
+  cudaStream_t stream = new_stream();
+  cudaGraphExec_t instance = captured(stream, [&] { WALK(stream, data, 0, 1, kCount, Step::read); });
+  show(HERE(cudaGraphLaunch(instance, stream)));
+  if (near_miss) make_wait(loader, stream);
+  HERE(COPY_ASYNC(data, source, kBytes, loader));
+  show(cudaDeviceSynchronize());
+}
+
 SCENARIO(race_host_reads_early) {
   volatile float* mirror = pinned(1024);
   cudaStream_t stream = new_stream();

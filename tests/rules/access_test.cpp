@@ -25,6 +25,7 @@ SCENARIO_CASES(
     {"access_read_freed", {"access/freed"}, {"read freed memory", "at offset 12", "freed at"}, full_with()},
     {"access_other_buffer", {"access/other-buffer"}, {"into another buffer", "20 bytes into"}, full_with()},
     {"access_add_to_unwritten", {kUninitialised}, {"atomically updated uninitialised memory"}, full_with()},
+    {"access_exchange_with_unwritten", {kUninitialised}, {}, full_with()},
     {"access_written_from_array", {kUninitialised}, {}, full_with()},
     {"access_update_unwritten", {kUninitialised}, {"read uninitialised memory"}, full_with()},
     {"access_written_through_table", {}, {}, full_with()}, {"access_late_in_a_loop", {}, {}, full_with(), "sampled"},

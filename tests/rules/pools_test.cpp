@@ -24,6 +24,23 @@ SCENARIO_CASES(Pools, {"fault_with_tensor", {kFault}, {"a tensor of 4004 bytes",
                {"model_fills_pool", {kMemory}, {"1000 MiB in 100 tensors", "!leak", "!pins"}},
                {"small_tensor_pins_segment", {kMemory}, {"a tensor of 1 MiB pins a segment of 4 GiB", "!leak"}});
 
+Case overrun_by(const char* plugin, const char* scenario, const std::string& access) {
+  const Environment environment{{"CUDAGUARD_MODE", "full"}, {"CUDAGUARD_ACCESS", access}, {"PLUGIN", plugin}};
+  return {scenario, {access == "off" ? "deep/out-of-bounds" : "access/out-of-bounds"}, {}, environment, access};
+}
+
+// The same code is not excused in a library of the user's own.
+Case overrun_by_extension() {
+  Case tested = overrun_by("libplugin.so", "plugin_overruns_its_output", "all");
+  tested.near_miss_rules = tested.rules;
+  return tested;
+}
+
+SCENARIO_CASES(FrameworkSlack, overrun_by("libc10_cuda.so", "plugin_overruns_its_output", "sample"),
+               overrun_by("libc10_cuda.so", "plugin_overruns_its_output", "off"),
+               overrun_by("libc10_cuda.so", "plugin_overruns_callers_tensor", "sample"),
+               overrun_by("libc10_cuda.so", "plugin_overruns_callers_tensor", "off"), overrun_by_extension());
+
 SCENARIO_CASES(
     SharedMarkers,
     {"fault_among_plain_kernels", {kFault}, {"probably `at::native", "3 launches", "CUDAGUARD_MARKERS=every"}},

@@ -44,10 +44,15 @@ CheckResult finish(Check check) {
   remove_patches();
   is_unfinished = false;
   CheckResult result;
+  NodeFootprints of_nodes;
   for (size_t index = 0; has_context && index < check.targets.size(); index++) {
-    result = judge(check.subjects[index], check.targets[index], *check.probe);
-    if (check.graph || check.was_left) count_launch(check.subjects[index].site.kernel, result.outcome);
+    const Subject& subject = check.subjects[index];
+    result = judge(subject, check.targets[index], *check.probe);
+    if (check.graph || check.was_left) count_launch(subject.site.kernel, result.outcome);
+    if (subject.nodes.size() == 1 && result.footprint)
+      of_nodes[hash_kernel_and_shape(subject.site.kernel, subject.site.shape)] = result.footprint;
   }
+  result.of_nodes = std::move(of_nodes);
   if (has_context && check.graph_jobs != 0) driver().free(check.graph_jobs);
   return result;
 }
@@ -109,10 +114,11 @@ bool prepare_jobs(Check& check) {
   for (const Subject& subject : check.subjects) bytes += Probe::job_bytes(subject.launch.ranges.size());
   if (bytes > sizeof(ProbeJob) && !driver().allocate(&check.graph_jobs, bytes)) return false;
   CUdeviceptr job = check.graph_jobs != 0 ? check.graph_jobs : check.probe->own_job();
-  for (const auto& [launch, site, nodes] : check.subjects) {
-    check.targets.push_back({job, site.kernel->symbol, site.shape});
-    if (!check.probe->prepare(job, launch.ranges, check.graph ? nullptr : check.stream)) return false;
-    job += Probe::job_bytes(launch.ranges.size());
+  for (const Subject& subject : check.subjects) {
+    const std::vector<ProbedBuffer>& ranges = subject.launch.ranges;
+    check.targets.push_back({job, subject.site.kernel->symbol, subject.site.shape});
+    if (!check.probe->prepare(job, ranges, check.graph ? nullptr : check.stream)) return false;
+    job += Probe::job_bytes(ranges.size());
   }
   return true;
 }
@@ -121,7 +127,7 @@ bool prepare_jobs(Check& check) {
 
 bool may_wait_for_host(const Kernel& kernel, const LaunchBuffers& arguments) {
   return std::ranges::any_of(arguments.pointers, [](const PointerArgument& each) { return each.buffer.on_host(); }) &&
-         may_poll(kernel);
+         habits_of(kernel).may_poll;
 }
 
 std::optional<Outcome> begin_check(const Launch& launch, const LaunchBuffers& arguments, bool is_routine,
@@ -173,8 +179,8 @@ CheckResult end_check(Status status) {
       await_context(*per_thread<GateOfThread>().gate, check.context, Patience{1}) == Activity::busy) {
     return {.outcome = Outcome::checked, .is_running = true};
   }
-  const CheckResult result = finish(take_check());
-  return status.ok() ? result : CheckResult{};
+  CheckResult result = finish(take_check());
+  return status.ok() ? std::move(result) : CheckResult{};
 }
 
 bool leave_check() {

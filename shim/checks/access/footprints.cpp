@@ -80,14 +80,24 @@ void keep_footprint(const LaunchBuffers& launch) {
   }
 }
 
-void append_uses(const LaunchBuffers& launch, std::vector<MemoryUse>& uses) {
-  if (launch.measured) return append(*launch.measured, Proof::seen, launch, uses);
+bool append_uses(const LaunchBuffers& launch, std::vector<MemoryUse>& uses) {
+  if (launch.measured) {
+    append(*launch.measured, Proof::seen, launch, uses);
+    return true;
+  }
   const Locked<Footprints> footprints;
   for (const auto& [key, proof] : {std::pair(key_with_numbers(launch), Proof::equal_launch),
                                    std::pair(launch.kernel_and_shape, Proof::similar_launch)}) {
-    if (const auto found = footprints->by_key.find(key); found != footprints->by_key.end())
-      return append(*found->second.footprint, found->second.varies ? Proof::none : proof, launch, uses);
+    const auto found = footprints->by_key.find(key);
+    if (found == footprints->by_key.end()) continue;
+    append(*found->second.footprint, found->second.varies ? Proof::none : proof, launch, uses);
+    return true;
   }
+  return false;
+}
+
+void append_uses_of_equal(const Footprint& footprint, const LaunchBuffers& launch, std::vector<MemoryUse>& uses) {
+  append(footprint, Proof::equal_launch, launch, uses);
 }
 
 }  // namespace cudaguard

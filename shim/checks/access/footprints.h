@@ -8,7 +8,10 @@ namespace cudaguard {
 
 void keep_footprint(const LaunchBuffers& launch);
 
-// Appends nothing for a kernel that was never seen with this shape.
-void append_uses(const LaunchBuffers& launch, std::vector<MemoryUse>& uses);
+// False for a kernel that was never seen with this shape.
+bool append_uses(const LaunchBuffers& launch, std::vector<MemoryUse>& uses);
+
+// The footprint is of another run of this very launch.
+void append_uses_of_equal(const Footprint& footprint, const LaunchBuffers& launch, std::vector<MemoryUse>& uses);
 
 }  // namespace cudaguard

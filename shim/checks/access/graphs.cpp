@@ -37,6 +37,7 @@ struct GraphCall {
   Due due = Due::no;
   std::vector<CUmodule> patched{};
   bool is_checked = false;
+  NodeFootprints measured{};
 };
 
 // A patch may take registers, and the instance keeps them: a cooperative grid might no longer fit. And a conditional's
@@ -120,8 +121,10 @@ void begin_replay(const Replay& replay) {
 
 void end_replay(Status status) {
   const GraphCall call = std::exchange(per_thread<GraphCall>(), {});
-  if (call.is_checked) end_check(status);
+  if (call.is_checked) per_thread<GraphCall>().measured = end_check(status).of_nodes;
   spend_on_check(call.due, call.start);
 }
+
+const NodeFootprints& current_node_footprints() { return per_thread<GraphCall>().measured; }
 
 }  // namespace cudaguard

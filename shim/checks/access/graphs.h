@@ -1,7 +1,7 @@
 // Checks the kernels in graphs. An instance is made while their modules are patched, so that it can run either way.
 #pragma once
 
-#include "calls/events.h"
+#include "checks/access/launch_buffers.h"
 #include "gpu/errors.h"
 
 namespace cudaguard {
@@ -18,5 +18,8 @@ void forget_instance(const void* instance);
 
 void begin_replay(const Replay& replay);
 void end_replay(Status status);
+
+// Of the replay that this thread has just made. Empty unless it was checked.
+const NodeFootprints& current_node_footprints();
 
 }  // namespace cudaguard

@@ -34,13 +34,6 @@ Author author_in(std::string_view file) {
   return framework->is_nvidias ? Author::library : Author::framework;
 }
 
-uint64_t hash_of(const LaunchShape& shape) {
-  uint64_t hash = shape.dynamic_shared;
-  for (size_t axis = 0; axis < 3; axis++)
-    hash = mix_hash(hash, uint64_t{shape.grid.at(axis)} << 16 | shape.block.at(axis));
-  return hash;
-}
-
 // A struct is left out, since its padding may hold anything.
 uint64_t hash_of_numbers(const Work& work, const LaunchBuffers& buffers) {
   uint64_t hash = 1;
@@ -60,6 +53,13 @@ const PointerArgument* LaunchBuffers::pointer_at(uint32_t place) const {
 
 bool LaunchBuffers::includes(const Allocation& buffer) const {
   return std::ranges::any_of(pointers, [&](const auto& each) { return each.buffer.allocated == buffer.allocated; });
+}
+
+uint64_t hash_kernel_and_shape(const Kernel* kernel, const LaunchShape& shape) {
+  uint64_t hash = mix_hash(mix_hash(0, address_of(kernel)), shape.dynamic_shared);
+  for (size_t axis = 0; axis < 3; axis++)
+    hash = mix_hash(hash, uint64_t{shape.grid.at(axis)} << 16 | shape.block.at(axis));
+  return hash;
 }
 
 LaunchBuffers& current_launch_buffers() { return per_thread<LaunchBuffers>(); }
@@ -90,7 +90,7 @@ void read_launch_buffers(const Launch& launch, LaunchBuffers& into) {
   into.numbers = hash_of_numbers(work, into);
   LaunchKey& key = into.key;
   key.kernel = mix_hash(0, address_of(launch.kernel));
-  into.kernel_and_shape = mix_hash(key.kernel, hash_of(launch.call.shape));
+  into.kernel_and_shape = hash_kernel_and_shape(launch.kernel, launch.call.shape);
   key.site = mix_hash(mix_hash(key.kernel, address_of(launch.stack)), address_of(launch.handle));
   key.shape = mix_hash(key.site, into.kernel_and_shape);
   for (const PointerArgument& each : into.pointers) key.shape = mix_hash(key.shape, each.buffer.end() - each.pointer);

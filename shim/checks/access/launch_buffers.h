@@ -1,6 +1,8 @@
 // The buffers that a launch's arguments point into. The checks of accesses and of races share them.
 #pragma once
 
+#include <unordered_map>
+
 #include "calls/events.h"
 #include "evidence/access.h"
 #include "evidence/footprint.h"
@@ -28,6 +30,11 @@ struct LaunchBuffers {
   [[nodiscard]] const PointerArgument* pointer_at(uint32_t place) const;
   [[nodiscard]] bool includes(const Allocation& buffer) const;
 };
+
+uint64_t hash_kernel_and_shape(const Kernel* kernel, const LaunchShape& shape);
+
+// By that hash: what the nodes of a graph touched in a replay. Nodes that share it cannot be told apart, and have none.
+using NodeFootprints = std::unordered_map<uint64_t, std::shared_ptr<const Footprint>>;
 
 // Those of the launch that this thread is making.
 LaunchBuffers& current_launch_buffers();

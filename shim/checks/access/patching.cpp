@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <unordered_set>
+#include <unordered_map>
 #include <utility>
 
 #include "checks/access/graph_modules.h"
 #include "checks/access/profilers.h"
 #include "gpu/cubin_lines.h"
-#include "gpu/cubin_polling.h"
 #include "gpu/driver.h"
 #include "options/options.h"
 #include "report/sink.h"
@@ -35,8 +34,8 @@ struct Loaded {
   std::map<uint64_t, DriversRange> drivers_own;
 };
 
-struct PollingKernels {
-  std::unordered_set<size_t> symbol_hashes;
+struct KnownHabits {
+  std::unordered_map<size_t, KernelHabits> by_symbol_hash;
 };
 
 std::atomic<const Sanitizer*> library{nullptr};
@@ -94,8 +93,12 @@ void on_module(uint32_t event, const sanitizer::ModuleData& data) {
   } else if (data.cubin != nullptr) {
     const std::string_view cubin(data.cubin, data.cubin_bytes);
     if (has_line_table(cubin)) Locked<Loaded>()->cubins[data.module] = std::make_shared<const std::string>(cubin);
-    for (const std::string_view symbol : kernels_that_may_poll(cubin))
-      Locked<PollingKernels>()->symbol_hashes.insert(std::hash<std::string_view>()(symbol));
+    // Two modules may each have a kernel of this name.
+    for (const auto& [symbol, habits] : kernel_habits_in(cubin)) {
+      const Locked<KnownHabits> known;
+      KernelHabits& all = known->by_symbol_hash[std::hash<std::string_view>()(symbol)];
+      all = {all.may_poll || habits.may_poll, all.stores_by_exchange || habits.stores_by_exchange};
+    }
   }
 }
 
@@ -218,8 +221,10 @@ bool patches_endanger_graphs() {
   return std::ranges::any_of(modules, is_fragile);
 }
 
-bool may_poll(const Kernel& kernel) {
-  return Locked<PollingKernels>()->symbol_hashes.contains(std::hash<std::string_view>()(kernel.symbol));
+KernelHabits habits_of(const Kernel& kernel) {
+  const Locked<KnownHabits> known;
+  const auto found = known->by_symbol_hash.find(std::hash<std::string_view>()(kernel.symbol));
+  return found != known->by_symbol_hash.end() ? found->second : KernelHabits{};
 }
 
 bool is_drivers_own(uintptr_t address) { return range_holding(Locked<Loaded>()->drivers_own, address) != nullptr; }

@@ -3,6 +3,7 @@
 
 #include "checks/access/probe.h"
 #include "evidence/code.h"
+#include "gpu/kernel_habits.h"
 #include "gpu/sanitizer.h"
 
 namespace cudaguard {
@@ -47,8 +48,8 @@ CUcontext patched_in();
 bool would_endanger_graphs(CUmodule module);
 bool patches_endanger_graphs();
 
-// Whether its code could wait for a flag in memory. Known once its module is loaded.
-bool may_poll(const Kernel& kernel);
+// Known once its module is loaded.
+KernelHabits habits_of(const Kernel& kernel);
 
 // Memory that kernels use though no call allocated it, such as a module's variables.
 bool is_drivers_own(uintptr_t address);

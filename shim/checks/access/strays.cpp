@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "checks/access/patching.h"
+#include "diagnose/framework_slack.h"
 #include "gpu/driver.h"
 #include "state/addresses.h"
 #include "state/allocations.h"
@@ -52,6 +53,12 @@ class Judge {
     if (place.block && !is_divided(*place.block)) return in_live(access, home, *place.block);
     if (!place.block && may_be_in_use(place)) return std::nullopt;
     return in_no_buffer(access, home, place);
+  }
+
+  [[nodiscard]] bool is_harmless(const BadAccess& bad) const {
+    const uintptr_t end = std::max(bad.access.address + bad.access.bytes, bad.furthest_end);
+    return bad.fault == Fault::out_of_bounds &&
+           stays_in_frameworks_slack(bad.buffer, bad.access.address, end, launch_.arguments.stack);
   }
 
  private:
@@ -154,7 +161,7 @@ void judge_instruction(const Judge& judge, const InstructionTrace& instruction, 
     std::optional<BadAccess> bad = access->bytes != 0 ? judge.judge(*access, home) : std::nullopt;
     if (bad && home != nullptr && bad->buffer.address == home->address)
       bad->furthest_end = highest.address + highest.bytes;
-    keep_worse(worst, bad);
+    if (bad && !judge.is_harmless(*bad)) keep_worse(worst, bad);
   }
 }
 

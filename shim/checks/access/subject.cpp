@@ -14,14 +14,20 @@
 namespace cudaguard {
 namespace {
 
-// Libraries set up their workspaces with atomics, so they may use memory that nothing wrote.
-Recording recording_for(const Allocation& buffer, const ProbedLaunch& launch) {
-  if (!launch.is_in_graph && launch.arguments.author != Author::library && is_unwritten(buffer))
+// Libraries set up their workspaces with atomics, and a patch cannot tell an exchange from a sum.
+bool may_start_from_unwritten(const Subject& subject) {
+  return subject.site.author == Author::library || habits_of(*subject.site.kernel).stores_by_exchange;
+}
+
+Recording recording_for(const Allocation& buffer, const Subject& subject) {
+  const ProbedLaunch& launch = subject.launch;
+  if (!launch.is_in_graph && is_unwritten(buffer) && !may_start_from_unwritten(subject))
     return Recording::unwritten_reads;
   return launch.is_routine ? Recording::none : Recording::footprint;
 }
 
-void list_buffers(ProbedLaunch& launch) {
+void list_buffers(Subject& subject) {
+  ProbedLaunch& launch = subject.launch;
   std::vector<Allocation> sorted;
   for (const PointerArgument& each : launch.arguments.pointers) sorted.push_back(each.buffer);
   std::ranges::sort(sorted, {}, &Allocation::address);
@@ -29,11 +35,12 @@ void list_buffers(ProbedLaunch& launch) {
     if (launch.buffers.size() == kMostProbedBuffers) break;
     if (!launch.buffers.empty() && buffer.address < launch.buffers.back().end()) continue;
     launch.buffers.push_back(buffer);
-    launch.ranges.push_back({buffer.address, buffer.end(), part_shift_for(buffer.size), recording_for(buffer, launch)});
+    launch.ranges.push_back(
+        {buffer.address, buffer.end(), part_shift_for(buffer.size), recording_for(buffer, subject)});
   }
 }
 
-// The outermost frame in one of NVIDIA's libraries is the function that the program called.
+// The outermost frame in one of NVIDIA's libraries is the function that the program called, or one that it jumped to.
 std::string library_call_in(const Stack* stack) {
   std::string call;
   for (const Frame& frame : call_path(stack).frames) {
@@ -59,7 +66,10 @@ void report_access(const BadAccess& bad, const Subject& subject, const PatchTarg
   site.stack = stack_of_node_using(bad.buffer, subject);
   const uint32_t offset = bad.access.instruction - instruction_id(target.code.begin);
   if (target.cubin && offset < target.code.bytes) site.lines = lines_at(*target.cubin, site.kernel->symbol, offset);
-  if (site.author == Author::library) site.library_call = library_call_in(site.stack);
+  if (site.author == Author::library) {
+    site.library_call =
+        subject.library_function != nullptr ? subject.library_function->symbol : library_call_in(site.stack);
+  }
   Finding finding = explain_access(bad, site);
   if (bad.fault == BadAccess::Fault::freed && was_reported(bad_argument_cause(site_of(site.stack))))
     finding.follows = Rule::deep_bad_argument;
@@ -92,7 +102,8 @@ Subject subject_of(const Launch& launch, const LaunchBuffers& arguments, bool is
   Subject subject{{arguments, {}, {}, current_sequence()},
                   {launch.kernel, launch.call.shape, launch.stack, arguments.author}};
   subject.launch.is_routine = is_routine;
-  list_buffers(subject.launch);
+  if (current_library_call != nullptr) subject.library_function = current_library_call->function;
+  list_buffers(subject);
   return subject;
 }
 
@@ -116,7 +127,7 @@ std::vector<Subject> subjects_of(const Replay& replay) {
     subject.site.replayed_at = replay.stack;
     subject.launch.is_in_graph = true;
     subject.launch.arguments.author = subject.site.author;
-    list_buffers(subject.launch);
+    list_buffers(subject);
   }
   return subjects;
 }

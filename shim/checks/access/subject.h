@@ -4,6 +4,7 @@
 #include "checks/access/coverage.h"
 #include "checks/access/patching.h"
 #include "checks/access/strays.h"
+#include "state/library_calls.h"
 
 namespace cudaguard {
 
@@ -11,7 +12,8 @@ namespace cudaguard {
 struct Subject {
   ProbedLaunch launch;
   AccessSite site;
-  std::vector<const Work*> nodes{};  // the replay's graph keeps them alive
+  std::vector<const Work*> nodes{};                   // the replay's graph keeps them alive
+  const LibraryFunction* library_function = nullptr;  // the hooked call that launched it, if any
 };
 
 Subject subject_of(const Launch& launch, const LaunchBuffers& arguments, bool is_routine);
@@ -22,6 +24,7 @@ struct CheckResult {
   std::shared_ptr<const Footprint> footprint{};  // null if the launch is routine, failed, faulted or still runs
   bool has_strayed = true;                       // it touched more than its arguments' buffers, or may have
   bool is_running = false;
+  NodeFootprints of_nodes{};
 };
 
 // Reports its worst access, if it has one. The GPU must be quiet or have faulted.

@@ -4,6 +4,7 @@
 
 #include "calls/launches.h"
 #include "checks/access/footprints.h"
+#include "checks/access/graphs.h"
 #include "checks/access/patching.h"
 #include "checks/access/sampling.h"
 #include "checks/races/captures.h"
@@ -93,9 +94,14 @@ void report_race(const Race& race) {
 
 bool is_in_known_capture(const Queued& call) { return call.is_captured && call.capture != 0 && call.stream != nullptr; }
 
-void add_to_capture(const Queued& call, const StreamWork& work, std::span<const MemoryUse> uses) {
-  const std::optional<Race> race = add_captured(call, work, uses);
+void add_to_capture(const Queued& call, const StreamWork& work, std::span<const MemoryUse> uses,
+                    const LaunchBuffers* unmeasured = nullptr) {
+  const std::optional<Race> race = add_captured(call, work, uses, unmeasured);
   if (race && !graphs_hide_order) report_race(*race);
+}
+
+std::shared_ptr<const std::vector<MemoryUse>> visible_uses_of(const Replay& replay) {
+  return graphs_hide_order ? nullptr : uses_of_instance(replay.instance);
 }
 
 Ordering::Added add(StreamRecord& stream, const StreamWork& work, std::span<const MemoryUse> uses) {
@@ -208,7 +214,7 @@ bool may_signal_host(const LaunchBuffers& launch) {
 // The kernels of frameworks, libraries and CUB poll only for their own blocks.
 bool may_wait_for_flag(const Kernel& kernel, const LaunchBuffers& launch) {
   if (launch.author >= Author::framework) return false;
-  if (may_poll(kernel)) return !starts_with_any(kernel.symbol, "_ZN3cub|_ZN6thrust");
+  if (habits_of(kernel).may_poll) return !starts_with_any(kernel.symbol, "_ZN3cub|_ZN6thrust");
   return std::ranges::any_of(launch.pointers, could_be_flag) && has_outlasted_a_check(kernel);
 }
 
@@ -232,9 +238,9 @@ void RaceChecker::after(const Launch& launch, Status status) {
     return may_wait ? Settling()->wait_for_unseen(*launch.stream) : Settling()->settle_stream(*launch.stream);
   }
   std::vector<MemoryUse>& uses = empty_uses();
-  append_uses(buffers, uses);
+  const bool is_known = append_uses(buffers, uses) || buffers.pointers.empty();
   const StreamWork work{Kind::launch, buffers.stack, nullptr, nullptr, launch.kernel, buffers.author, buffers.key.site};
-  if (launch.is_captured) return add_to_capture(launch, work, uses);
+  if (launch.is_captured) return add_to_capture(launch, work, uses, is_known ? nullptr : &buffers);
   add(*launch.stream, work, uses);
 }
 
@@ -365,13 +371,18 @@ void RaceChecker::after(const Instantiate& instantiation, Status status) {
 
 void RaceChecker::before(const DestroyGraph& destruction) { forget_graph_uses(destruction.graph_or_instance); }
 
-// A replay is one piece of work, which touches what its captured calls did.
 void RaceChecker::before(const Replay& replay) {
-  if (!replay.runs()) return;
-  if (const auto uses = graphs_hide_order ? nullptr : uses_of_instance(replay.instance))
-    return void(add(*replay.stream, {Kind::replay, replay.stack}, *uses));
+  if (!replay.runs() || visible_uses_of(replay)) return;
   stop_watching_host();
   Settling()->wait_for_unseen(*replay.stream);
+}
+
+// A replay is one piece of work, which touches what its captured calls did.
+void RaceChecker::after(const Replay& replay, Status status) {
+  if (!status.ok() || !replay.runs()) return;
+  if (!graphs_hide_order && !current_node_footprints().empty())
+    std::ranges::for_each(add_measured_nodes(replay.instance, current_node_footprints()), report_race);
+  if (const auto uses = visible_uses_of(replay)) add(*replay.stream, {Kind::replay, replay.stack}, *uses);
 }
 
 }  // namespace cudaguard

@@ -35,6 +35,7 @@ struct RaceChecker {
   static void after(const Instantiate& instantiation, Status status);
   static void before(const DestroyGraph& destruction);
   static void before(const Replay& replay);
+  static void after(const Replay& replay, Status status);
 };
 
 }  // namespace cudaguard

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diagnose/failures.h"
+#include "diagnose/framework_slack.h"
 #include "report/reporter.h"
 #include "rules/deep.h"
 #include "rules/spills.h"
@@ -35,6 +36,9 @@ void report_one(Damage damage) {
 }  // namespace
 
 void report_damage(std::vector<Damage> found) {
+  std::erase_if(found, [](const Damage& each) {
+    return stays_in_frameworks_slack(each.buffer, each.first, each.last + 1, each.writer.stack);
+  });
   // What follows one launch is together. Within it, the likeliest origin goes first.
   for (auto first = found.begin(); first != found.end();) {
     const auto last =
