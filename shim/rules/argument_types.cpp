@@ -79,6 +79,12 @@ bool Argument::is_number() const {
          kind == ArgumentKind::floating;
 }
 
+bool Argument::may_lead_to_pointers() const {
+  if (kind != ArgumentKind::pointer) return false;
+  const bool is_struct = element_size == 0 && !starts_with_any(type, "void|__|c10::|cutlass::");
+  return is_struct || std::ranges::count(type, '*') > 1;
+}
+
 bool Argument::is_negative() const {
   return kind == ArgumentKind::signed_integer && (value.value_or(0) >> (8 * size - 1)) != 0;
 }

@@ -21,6 +21,7 @@ struct Argument {
 
   [[nodiscard]] std::string name() const;  // "argument 1 (float*)", or "argument `out` (float*)"
   [[nodiscard]] bool is_number() const;
+  [[nodiscard]] bool may_lead_to_pointers() const;  // it points to pointers, or to a struct
   [[nodiscard]] bool is_negative() const;
   [[nodiscard]] std::string number_text() const;
 };

@@ -4,6 +4,7 @@
 
 #include "frameworks/table.h"
 #include "rules/advice.h"
+#include "rules/argument_types.h"
 #include "rules/core_dump.h"
 #include "rules/device_assert.h"
 #include "rules/hardware.h"
@@ -180,6 +181,18 @@ void add_helps_without_page_fault(Finding& finding, const FaultEvidence& fault, 
   finding.help("if the kernel recurses, its stack overflowed: {}", kind_of(CUDA_ERROR_HARDWARE_STACK_ERROR).help);
 }
 
+// What the GPU's memory holds cannot be read after a fault.
+void add_inner_pointers_help(Finding& finding, const Suspect& suspect) {
+  if (!suspect->is_users || suspect->launch.kernel == nullptr || !suspect.clues.empty()) return;
+  const std::vector<Argument> arguments = typed_arguments(suspect->launch, suspect->source);
+  const auto found = std::ranges::find_if(arguments, &Argument::may_lead_to_pointers);
+  if (found == arguments.end()) return;
+  finding.help(
+      "if {} leads to more pointers, each must be a device pointer too: a copy to the GPU does not take along what "
+      "they point to, nor an object's virtual functions",
+      found->name());
+}
+
 // Template libraries compile their paths for one GPU to a trap, unless the target has the suffix.
 void add_suffix_help(Finding& finding, const FaultEvidence& fault) {
   constexpr int kFirstWithSuffix = 90;
@@ -235,6 +248,7 @@ void add_software_helps(Finding& finding, const FaultEvidence& fault, const std:
   } else {
     if (!clue_says_it) finding.help("{}", usual_help(fault, first, language));
     if (fault.error == CUDA_ERROR_ILLEGAL_ADDRESS && !fault.core && !clue_says_it && is_cpp) {
+      if (first != nullptr) add_inner_pointers_help(finding, *first);
       finding.help("a stack overflow can give this error too: if the kernel recurses, raise cudaLimitStackSize");
     }
   }

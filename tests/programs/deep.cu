@@ -55,6 +55,11 @@ SCENARIO(write_past_end_in_graph) {
   show(cudaStreamSynchronize(stream));
 }
 
+SCENARIO(table_holds_host_pointer) {
+  HERE(store_indirectly<<<1, 1>>>(table_with(pick<float*>(host, device_floats(100))), 0));
+  show(cudaDeviceSynchronize());
+}
+
 SCENARIO(indirect_write_found_at_free) {
   float* data = HERE(device_floats(100));
   store_indirectly<<<1, 1>>>(table_with(data), pick(100, 99));

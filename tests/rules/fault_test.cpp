@@ -21,7 +21,7 @@ Case noticed_anywhere(Case tested) {
 }
 
 SCENARIO_CASES(
-    Fault,
+    Fault, {"table_holds_host_pointer", {kIllegal}, {"if argument 0 (float**) leads to more pointers"}},
     noticed_anywhere({"wild_index",
                       {kIllegal},
                       {kStoreAt, "argument 1 (long): 8589934592", "room for 1000 elements", "as a consequence"}}),

@@ -70,14 +70,13 @@ void walk(const CUfunc_st& kernel, const std::string& packed, CUstream stream) {
 
 CUresult perform(const std::string& effect, const std::string& packed, CUstream stream) {
   const auto pointer = argument<CUdeviceptr>(packed, 0);
-  if (effect == "store") {  // (float* data, long index)
-    float* element = access(pointer + sizeof(float) * argument<int64_t>(packed, 8), stream, AccessKind::write);
+  if (effect == "store" || effect == "indirect") {  // (float* data, long index), or (float** table, long index)
+    const CUdeviceptr data = effect == "store" ? pointer : pointer_in(pointer, stream);
+    float* element = access(data + sizeof(float) * argument<int64_t>(packed, 8), stream, AccessKind::write);
     if (element == nullptr) return CUDA_ERROR_ILLEGAL_ADDRESS;
     *element = 1;
   } else if (effect == "poke") {  // (char* data, long offset)
     *reinterpret_cast<char*>(access(pointer + argument<int64_t>(packed, 8), stream, AccessKind::write, 1)) = 1;
-  } else if (effect == "indirect") {  // (float** table, long index)
-    *access(pointer_in(pointer, stream) + sizeof(float) * argument<int64_t>(packed, 8), stream, AccessKind::write) = 1;
   } else if (effect == "double") {  // (float* sum, const float* value)
     *access(pointer, stream, AccessKind::write) =
         2 * *access(argument<CUdeviceptr>(packed, 8), stream, AccessKind::read);
