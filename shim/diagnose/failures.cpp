@@ -188,6 +188,16 @@ void conclude(Failure failure, Call* outer) {
   deliver(std::move(failure));
 }
 
+void diagnose_pool_refusal(uint64_t bytes, int device) {
+  if (cuda_has_refused_pool()) return;
+  const Uninterrupted uninterrupted;
+  Failure failure{.name = "", .arguments = "", .status = {}, .stack = capture_stack()};
+  failure.finding = explain_pool_limit(bytes, device);
+  if (!failure.finding) return;
+  place(*failure.finding, failure.stack, true);
+  postpone(std::move(failure), {Handling::postpone_for_retry, 1});
+}
+
 void publish(Finding finding) {
   const Uninterrupted uninterrupted;
   place(finding, capture_stack(), true);

@@ -13,6 +13,9 @@ void diagnose_call(Call& call, Status status, const std::function<void(Failure&)
 // Inside a runtime call, which is `outer`, the failure waits to see whether that call fails too.
 void conclude(Failure failure, Call* outer);
 
+// A pool that stops at a limit of its own fails with no call of CUDA.
+void diagnose_pool_refusal(uint64_t bytes, int device);
+
 // For a finding with no failed call. It is placed at the current stack unless it has one.
 void publish(Finding finding);
 

@@ -67,6 +67,8 @@ void note_pool_has_memory() {
     report_recovery(Rule::memory_out_of_memory);
 }
 
+bool cuda_has_refused_pool() { return any_retry || pool_gave_up; }
+
 void report_postponed_retry() {
   if (const auto retry = take_retry()) report_retry(retry->failure);
 }

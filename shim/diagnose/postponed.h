@@ -13,6 +13,9 @@ void drop_postponed_retry();
 // A pool has handed out memory. If one had given up before, the program has caught that and gone on.
 void note_pool_has_memory();
 
+// Since a pool last had memory.
+bool cuda_has_refused_pool();
+
 // This thread's allocator has given up.
 void report_postponed_retry();
 

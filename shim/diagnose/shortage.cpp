@@ -39,9 +39,7 @@ void survey_device(Shortage& shortage, const Device& device, const std::function
   if (caller != nullptr && shortage.requesting_pool.empty()) shortage.requesting_library = nvidia_library(caller->path);
 }
 
-}  // namespace
-
-Finding explain_shortage(std::optional<uint64_t> request, bool on_host, int device, bool may_query) {
+Shortage survey(std::optional<uint64_t> request, bool on_host, int device, bool may_query) {
   Shortage shortage{.request = request, .on_host = on_host, .own_pid = static_cast<unsigned>(getpid())};
   const auto wanted = [&](const Allocation& each) {
     return each.on_host() == on_host && (on_host || each.device == device);
@@ -53,7 +51,21 @@ Finding explain_shortage(std::optional<uint64_t> request, bool on_host, int devi
   size_t free = 0;
   size_t total = 0;
   if (may_query && !on_host && device == current_device() && driver().memory_info(&free, &total)) shortage.free = free;
-  return out_of_memory(shortage);
+  return shortage;
+}
+
+}  // namespace
+
+Finding explain_shortage(std::optional<uint64_t> request, bool on_host, int device, bool may_query) {
+  return out_of_memory(survey(request, on_host, device, may_query));
+}
+
+std::optional<Finding> explain_pool_limit(uint64_t request, int device) {
+  constexpr uint64_t kMostRounding = 64 << 20;  // a pool asks CUDA for whole segments
+  Shortage shortage = survey(request, false, device, true);
+  const uint64_t free = shortage.free.value_or(0);
+  shortage.is_pools_own_limit = free > request && free - request > kMostRounding;
+  return shortage.is_pools_own_limit ? std::optional(out_of_memory(shortage)) : std::nullopt;
 }
 
 // A framework keeps its workspaces, and a program its model, until the end.

@@ -9,6 +9,9 @@ namespace cudaguard {
 
 Finding explain_shortage(std::optional<uint64_t> request, bool on_host, int device, bool may_query);
 
+// Nothing unless the GPU has room for the request.
+std::optional<Finding> explain_pool_limit(uint64_t request, int device);
+
 // Nothing if all that is left belongs to frameworks and NVIDIA's libraries, which keep memory on purpose.
 std::optional<Finding> find_leaks();
 

@@ -60,7 +60,8 @@ constexpr std::array kFrameworks{
               .pool = {"libc10_cuda", 3, "torch.cuda.empty_cache() gives back the pool's unused blocks",
                        "PYTORCH_NO_CUDA_MEMORY_CACHING",
                        "it follows the builds from PyTorch's own wheels, which keep their symbols",
-                       "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True keeps the pool from fragmenting"},
+                       "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True keeps the pool from fragmenting",
+                       "torch.cuda.set_per_process_memory_fraction()"},
               .probes = {.memory_functions =
                              "run_conv_plan|try_plans|try_configs|generate_and_filter_plans|get_plans_from_find"},
               .backward = {"pt_autograd", "torch/autograd/"},

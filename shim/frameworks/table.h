@@ -14,6 +14,7 @@ struct PoolHabits {
   std::string_view off_switch{};     // the variable that --no-pool sets
   std::string_view follow_advice{};  // for when the guard does not see into it
   std::string_view against_fragmentation{};
+  std::string_view limit_setting{};
 };
 
 // Calls that it expects to fail.

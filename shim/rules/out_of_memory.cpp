@@ -15,6 +15,7 @@ std::string headline(const Shortage& shortage) {
   const std::string_view asker = shortage.requesting_library.empty() ? "the call" : shortage.requesting_library;
   std::string line = shortage.on_host ? "out of pinned host memory" : "out of GPU memory";
   if (shortage.request) line += text(": {} asked for {}", asker, bytes_text(*shortage.request));
+  if (shortage.is_pools_own_limit) return line + ", and its pool has reached the limit that it was given";
   if (shortage.free) {
     line += text("{} {} of {} is free", shortage.request ? ", and" : ":", binary_units(*shortage.free),
                  binary_units(shortage.total));
@@ -25,8 +26,8 @@ std::string headline(const Shortage& shortage) {
 // Enough to have made the difference, or a large part of all that the process holds.
 bool matters(uint64_t bytes, const Shortage& shortage) {
   if (bytes < shortage.held.bytes / 100) return false;
-  return bytes >= shortage.held.bytes / 4 ||
-         (shortage.request && bytes + shortage.free.value_or(0) >= *shortage.request);
+  const uint64_t room = shortage.is_pools_own_limit ? 0 : shortage.free.value_or(0);
+  return bytes >= shortage.held.bytes / 4 || (shortage.request && bytes + room >= *shortage.request);
 }
 
 bool is_fragmented(const Shortage& shortage) {
@@ -118,15 +119,19 @@ Finding out_of_memory(const Shortage& shortage) {
   finding.value("held_bytes", shortage.held.bytes);
   if (shortage.total != 0 && shortage.request > shortage.total) {
     finding.note("the request alone is more than this GPU has");
+  } else if (shortage.is_pools_own_limit) {
+    finding.note("the GPU itself has {} free", binary_units(shortage.free.value_or(0)));
   } else if (shortage.request && shortage.free > shortage.request) {
     finding.note("that is more than the request: memory may be fragmented, capped by a pool, or just released");
   }
   add_own_memory(finding, shortage);
-  add_other_processes(finding, shortage);
+  if (!shortage.is_pools_own_limit) add_other_processes(finding, shortage);
   if (shortage.on_host)
     return finding.help("pin less memory at a time, such as one batch, and check the host's free memory");
   for (const Framework& framework : frameworks()) {
     if (shortage.pools.contains(framework.name)) add_pool_advice(finding, shortage, framework);
+    if (shortage.is_pools_own_limit && framework.name == shortage.requesting_pool)
+      finding.help("raise the limit, which is set with {}", framework.pool.limit_setting);
   }
   finding.help("ask for less: use a smaller batch or model, or free what is no longer needed");
   return finding;

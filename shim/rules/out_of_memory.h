@@ -13,6 +13,7 @@ namespace cudaguard {
 struct Shortage {
   std::optional<uint64_t> request;  // none if the call needs memory without asking for a size
   bool on_host = false;
+  bool is_pools_own_limit = false;
   std::optional<uint64_t> free;
   uint64_t total = 0;
   SiteUsage held;  // all that it has from CUDA

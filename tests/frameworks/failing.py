@@ -19,6 +19,15 @@ def torch_out_of_memory():
         os._exit(0)  # so that only a report from before the exit counts
 
 
+def torch_reaches_its_limit():
+    import torch
+
+    torch.cuda.set_per_process_memory_fraction(0.01)
+    kept = []
+    while True:
+        kept.append(here(torch.empty(64 << 20, dtype=torch.uint8, device="cuda")))
+
+
 def cupy_out_of_memory():
     import cupy
 

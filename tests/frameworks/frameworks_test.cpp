@@ -36,6 +36,7 @@ INSTANTIATE_TEST_SUITE_P(
     Frameworks, Failing,
     testing::Values(
         Case{"torch_out_of_memory", {kMemory}, {"PyTorch asked for", "PyTorch's own pool holds 1 GiB"}},
+        Case{"torch_reaches_its_limit", {kMemory}, {"reached the limit", "keeps growing", "memory_fraction"}},
         Case{"cupy_out_of_memory", {kMemory}, {"CuPy's own pool holds 1 GiB"}},
         Case{"jax_starves_cupy", {kMemory}, {"JAX's own pool holds", "cannot draw on that pool"}},
         Case{"jax_out_of_memory", {kMemory}, {"JAX asked for", "JAX's own pool holds"}},

@@ -56,7 +56,8 @@ int main(int /*count*/, char** arguments) {
   c10::DataPtr tensor = pool::get()->allocate(4004);
   void* address = tensor.get();
   if (scene == "train") train();
-  if (scene == "leak") leak();
+  if (scene == "limited") pool::setMemoryFraction(0.1, 0);
+  if (scene == "leak" || scene == "limited") leak();
   if (scene == "fault") store(address, 1L << 33);
   if (scene == "overrun") store(address, 1001);
   if (scene == "workspace") store(pool::raw_alloc(400), 100);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "checks/checkers.h"
+#include "diagnose/failures.h"
 #include "stack/stack.h"
 #include "state/allocations.h"
 #include "state/call.h"
@@ -64,6 +65,10 @@ void announce_tensor_use(uintptr_t address, CUstream stream) {
     TensorUsedOn event{address, stream != nullptr ? stream : CU_STREAM_LEGACY};
     Checkers::after(event, Status{});
   });
+}
+
+void announce_refusal(uint64_t bytes, int device) {
+  if_following_tensors([&] { diagnose_pool_refusal(bytes, device); });
 }
 
 }  // namespace cudaguard

@@ -25,4 +25,7 @@ void announce_tensor(const PoolTensor& tensor);
 void announce_tensor_free(uintptr_t address);
 void announce_tensor_use(uintptr_t address, CUstream stream);
 
+// The pool has given up on a request, whether or not it asked CUDA.
+void announce_refusal(uint64_t bytes, int device);
+
 }  // namespace cudaguard

@@ -15,11 +15,13 @@ namespace cudaguard {
 namespace {
 
 constexpr const char* kReportSymbol = "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE";
+constexpr const char* kReportShortageSymbol = "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE";
 constexpr const char* kAllocatorSymbol = "_ZN3c104cuda20CUDACachingAllocator9allocatorE";
 constexpr std::string_view kAllocatorClass = "22NativeCachingAllocator";
 
 struct Real {
   void (*report)(void*, int64_t, size_t, size_t, C10Device);
+  void (*report_shortage)(int64_t, size_t, size_t, C10Device);
   C10Stream (*current_stream)(int8_t);
   CUstream (*handle_of)(const C10Stream*);
   C10DataPointer (*allocate)(void*, size_t);
@@ -79,6 +81,11 @@ void report(void* pointer, int64_t change, size_t allocated, size_t reserved, C1
                    .stream = stream != nullptr ? stream : CU_STREAM_LEGACY,
                    .in_graph_pool = private_pools_open.load(std::memory_order_relaxed) != 0,
                    .is_padded = request != nullptr && request->padding != 0});
+}
+
+void report_shortage(int64_t size, size_t allocated, size_t reserved, C10Device device) {
+  real.report_shortage(size, allocated, reserved, device);
+  announce_refusal(static_cast<uint64_t>(size), device.index);
 }
 
 C10DataPointer allocate(void* self, size_t size) {
@@ -175,8 +182,10 @@ bool follow_pytorch(std::span<const DynamicTables> objects) {
   }
 
   uintptr_t* report_slot = nullptr;
+  uintptr_t* shortage_slot = nullptr;
   library->for_each_import([&](const DynamicTables::Import& import) {
     if (std::string_view(import.name) == kReportSymbol) report_slot = import.slot;
+    if (std::string_view(import.name) == kReportShortageSymbol) shortage_slot = import.slot;
   });
   const bool is_recognised = report_slot != nullptr && find_export(*base, kReportSymbol, real.report) &&
                              find_export(*library, "_ZN3c104cuda20getCurrentCUDAStreamEa", real.current_stream) &&
@@ -184,6 +193,8 @@ bool follow_pytorch(std::span<const DynamicTables> objects) {
                              hook_allocator(*library, table_of(*library, *allocator));
   if (!is_recognised) return true;
   library->overwrite(report_slot, address_of(report));
+  if (shortage_slot != nullptr && find_export(*base, kReportShortageSymbol, real.report_shortage))
+    library->overwrite(shortage_slot, address_of(report_shortage));
   record_followed_pool(pytorch.name);
   return true;
 }
