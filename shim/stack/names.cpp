@@ -93,7 +93,7 @@ Signature parse_symbol(const std::string& symbol) {
 
 std::string short_name(const std::string& symbol) {
   constexpr size_t kLongest = 80;
-  const std::string name = parse_symbol(symbol).name;
+  std::string name = parse_symbol(symbol).name;
   if (name.size() <= kLongest) return name;
   return shortened(name.starts_with("_Z") ? template_name_in(name) : without_template_arguments(name, "<...>"),
                    2 * kLongest);
