@@ -84,12 +84,16 @@ SCENARIO(queues_behind_gate) {
   open_and_show(flags);
 }
 
+static void wait_for_value(cudaStream_t stream, int* flags) {
+  show(DRIVER(cuStreamWaitValue32_v2)(stream, reinterpret_cast<CUdeviceptr>(flags), 1, CU_STREAM_WAIT_VALUE_GEQ));
+}
+
 static void launch_while_it_waits_for_host(cudaStream_t waiter, bool is_destroyed) {
   int* flags = new_flags();
   float* data = device_floats(100);
   cudaStream_t other = new_stream();
   store_at<<<1, 1, 0, other>>>(data, 0);
-  show(DRIVER(cuStreamWaitValue32_v2)(waiter, reinterpret_cast<CUdeviceptr>(flags), 1, CU_STREAM_WAIT_VALUE_GEQ));
+  wait_for_value(waiter, flags);
   if (is_destroyed) cudaStreamDestroy(waiter);
   store_at<<<1, 1, 0, other>>>(data, 1);
   open_and_show(flags);
@@ -113,10 +117,6 @@ static void allocate_while_it_waits_for_host(void (*hold_up)(cudaStream_t, int* 
   HERE(store_at<<<1, 1, 0, other>>>(device_floats(100), pick(100, 99)));
   show(cudaStreamSynchronize(other));
   open_and_show(flags);
-}
-
-static void wait_for_value(cudaStream_t stream, int* flags) {
-  show(DRIVER(cuStreamWaitValue32_v2)(stream, reinterpret_cast<CUdeviceptr>(flags), 1, CU_STREAM_WAIT_VALUE_GEQ));
 }
 
 static void wait_in_host_function(cudaStream_t stream, int* flags) {
