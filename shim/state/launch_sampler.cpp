@@ -49,6 +49,11 @@ void LaunchSampler::note_checked(const LaunchKey& key) {
   site.asks_left++;
 }
 
+void LaunchSampler::forget(const LaunchKey& key) {
+  sites_.erase(key.site);
+  for (const uint64_t each : {key.kernel, key.shape, key.numbers}) checked_.erase(each);
+}
+
 void LaunchSampler::ask_for(uint64_t site) {
   const auto found = sites_.find(site);
   if (found == sites_.end() || found->second.is_asked_for || found->second.asks_left == 0) return;

@@ -35,6 +35,9 @@ class LaunchSampler {
   // The next launch from this site is due. A site that is asked for often is refused more and more.
   void ask_for(uint64_t site);
 
+  // For a site that had this one key, and launches no more.
+  void forget(const LaunchKey& key);
+
   // No launch of it is due again.
   void give_up_on(uint64_t kernel) { given_up_.insert(kernel); }
 

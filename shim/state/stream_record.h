@@ -16,6 +16,7 @@ struct StreamIdentity {
   CUcontext context = nullptr;
   int device = -1;
   unsigned flags = CU_STREAM_DEFAULT;
+  uint32_t number = 0;  // no other live stream has it, but a later one will, whatever handle that gets
 
   // Whether it and the legacy stream wait for each other.
   [[nodiscard]] bool is_blocking() const { return (flags & CU_STREAM_NON_BLOCKING) == 0; }

@@ -10,6 +10,7 @@
 #include "state/handles.h"
 #include "support/address.h"
 #include "support/lifetime.h"
+#include "support/number_pool.h"
 
 namespace cudaguard {
 namespace {
@@ -30,6 +31,7 @@ struct Registry {
   std::map<StreamKey, std::shared_ptr<StreamRecord>> streams;
   std::deque<std::shared_ptr<StreamRecord>> destroyed;
   std::map<CUcontext, std::shared_ptr<MarkerPool>> pools;
+  NumberPool numbers;
 };
 
 using EventPoints = std::unordered_map<CUevent, StreamPoint>;
@@ -40,6 +42,7 @@ std::atomic<int64_t> created_streams{0};
 void retire_stream(Registry& registry, const StreamKey& key) {
   auto entry = registry.streams.extract(key);
   if (!entry) return;
+  registry.numbers.give_back(entry.mapped()->identity().number);
   auto& destroyed = registry.destroyed;
   if (destroyed.size() == kMostDestroyed) {
     const auto idle = std::ranges::find(destroyed, false, &StreamRecord::may_be_busy);
@@ -79,13 +82,16 @@ StreamIdentity identity_of(const StreamKey& key) {
     const Locked<Registry> registry;
     if (const auto known = registry->streams.find(key); known != registry->streams.end()) return known->second;
   }
-  const StreamIdentity identity = identity_of(key);
+  StreamIdentity identity = identity_of(key);
   if (identity.context == nullptr) return nullptr;
   if (key.stream == CU_STREAM_PER_THREAD) {
     per_thread<RecentStreams>().own_defaults.push_back(key);
     count_created_stream();
   }
-  return Locked<Registry>()->streams.emplace(key, std::make_shared<StreamRecord>(identity)).first->second;
+  const Locked<Registry> registry;
+  if (const auto known = registry->streams.find(key); known != registry->streams.end()) return known->second;
+  identity.number = registry->numbers.take();
+  return registry->streams.emplace(key, std::make_shared<StreamRecord>(identity)).first->second;
 }
 
 }  // namespace
@@ -133,6 +139,9 @@ bool streams_may_share_connections() {
 void forget_streams_of(CUcontext context) {
   const auto in_context = [&](const auto& record) { return record->identity().context == context; };
   const Locked<Registry> registry;
+  for (const auto& [key, record] : registry->streams) {
+    if (in_context(record)) registry->numbers.give_back(record->identity().number);
+  }
   std::erase_if(registry->streams, [&](const auto& entry) { return in_context(entry.second); });
   std::erase_if(registry->destroyed, in_context);
   registry->pools.erase(context);

@@ -89,7 +89,10 @@ void note_instance_changed(const void* instance) {
   forget_instance(instance);
 }
 
-void forget_instance(const void* instance) { Locked<Instances>()->checkable.erase(instance); }
+void forget_instance(const void* instance) {
+  const auto entry = Locked<Instances>()->checkable.extract(instance);
+  if (entry) forget_replays(key_of(entry.mapped()));
+}
 
 void begin_replay(const Replay& replay) {
   GraphCall& call = per_thread<GraphCall>() = {now()};

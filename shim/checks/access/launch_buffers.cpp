@@ -91,7 +91,7 @@ void read_launch_buffers(const Launch& launch, LaunchBuffers& into) {
   LaunchKey& key = into.key;
   key.kernel = mix_hash(0, address_of(launch.kernel));
   into.kernel_and_shape = hash_kernel_and_shape(launch.kernel, launch.call.shape);
-  key.site = mix_hash(mix_hash(key.kernel, address_of(launch.stack)), address_of(launch.handle));
+  key.site = mix_hash(mix_hash(key.kernel, address_of(launch.stack)), launch.stream->identity().number);
   key.shape = mix_hash(key.site, into.kernel_and_shape);
   for (const PointerArgument& each : into.pointers) key.shape = mix_hash(key.shape, each.buffer.end() - each.pointer);
   key.numbers = mix_hash(key.shape, into.numbers);

@@ -94,6 +94,8 @@ Due count_replay(const LaunchKey& key) {
 
 void note_replay_checked(const LaunchKey& key) { Locked<Sampling>()->sampler.note_checked(key); }
 
+void forget_replays(const LaunchKey& key) { Locked<Sampling>()->sampler.forget(key); }
+
 bool has_time_for_new_checks() {
   const Locked<Sampling> sampling;
   return options().access != AccessChecks::sample || sampling->sampler.has_time_for_new(now() - sampling->start);

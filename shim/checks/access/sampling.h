@@ -32,6 +32,7 @@ bool has_outlasted_a_check(const Kernel& kernel);
 
 LaunchSampler::Due count_replay(const LaunchKey& key);
 void note_replay_checked(const LaunchKey& key);
+void forget_replays(const LaunchKey& key);
 
 bool has_time_for_new_checks();
 void spend_on_check(LaunchSampler::Due due, Time start);
