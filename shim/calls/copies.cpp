@@ -70,6 +70,12 @@ Copy shaped_copy(const CUDA_MEMCPY3D_PEER* shape, std::optional<CUstream> stream
   return copy_of_shape(shape, stream);
 }
 
+std::optional<Transfer> transfer_in(const CUDA_MEMCPY3D& node) { return transfer_of(node); }
+
+Transfer transfer_in(const CUDA_MEMSET_NODE_PARAMS& node) {
+  return {gpu(node.dst, node.pitch), {}, node.width * node.elementSize, node.height};
+}
+
 Copy batch_copy(const CUdeviceptr* to, const CUdeviceptr* from, const size_t* sizes, size_t count, CUstream stream) {
   auto copy = queued_on<Copy>(stream);
   if (to == nullptr || from == nullptr || sizes == nullptr) return copy;

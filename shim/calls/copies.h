@@ -21,6 +21,10 @@ Copy shaped_copy(const CUDA_MEMCPY2D* shape, std::optional<CUstream> stream = st
 Copy shaped_copy(const CUDA_MEMCPY3D* shape, std::optional<CUstream> stream = std::nullopt);
 Copy shaped_copy(const CUDA_MEMCPY3D_PEER* shape, std::optional<CUstream> stream = std::nullopt);
 
+// None if a side is a CUDA array.
+std::optional<Transfer> transfer_in(const CUDA_MEMCPY3D& node);
+Transfer transfer_in(const CUDA_MEMSET_NODE_PARAMS& node);
+
 Copy batch_copy(const CUdeviceptr* to, const CUdeviceptr* from, const size_t* sizes, size_t count, CUstream stream);
 Copy batch_copy(const CUDA_MEMCPY3D_BATCH_OP* copies, size_t count, CUstream stream);
 

@@ -205,6 +205,7 @@ struct OpenChildGraph {
 struct EditNode {
   std::optional<KernelCall> kernel{};
   CUgraphExec instance = nullptr;  // null if it is a graph's node
+  CUgraphNode node = nullptr;      // if it is a graph's
 };
 
 // Also an update, which gives an instance the contents of a graph.

@@ -11,7 +11,7 @@ struct StreamWork {
 
   Kind kind = Kind::launch;
   const Stack* stack = nullptr;
-  CUstream stream = nullptr;
+  CUstream stream = nullptr;  // null for a node that was added by hand
   const Stack* stream_created_at = nullptr;
   const Kernel* kernel = nullptr;  // this and the rest: of a launch
   Author author = Author::user;
@@ -43,7 +43,7 @@ struct Race {
   RaceSide earlier;  // in the order of the calls
   RaceSide later;
   ByteRange shared;  // the first run of addresses that both touch
-  bool is_in_capture = false;
+  bool is_in_graph = false;
 };
 
 // The host touched pinned memory that a copy may still be using.

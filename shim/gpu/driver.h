@@ -82,6 +82,10 @@ struct Driver {
   DriverFunction<CUresult (*)(CUgraphNode, CUgraphNode*, size_t*)> node_dependencies{"cuGraphNodeGetDependencies"};
   DriverFunction<CUresult (*)(CUgraph, const CUgraphNode*, const CUgraphNode*, size_t)> add_edges{
       "cuGraphAddDependencies"};
+  DriverFunction<PFN_cuGraphNodeGetDependencies_v12030> node_edges{"cuGraphNodeGetDependencies_v2"};
+  DriverFunction<PFN_cuStreamGetCaptureInfo_v12030> capture_ends{"cuStreamGetCaptureInfo_v3"};
+  DriverFunction<PFN_cuGraphMemcpyNodeGetParams_v10000> node_copy{"cuGraphMemcpyNodeGetParams"};
+  DriverFunction<PFN_cuGraphMemsetNodeGetParams_v10000> node_memset{"cuGraphMemsetNodeGetParams"};
   DriverFunction<PFN_cuGraphKernelNodeGetParams_v12000> node_kernel{"cuGraphKernelNodeGetParams_v2"};
   DriverFunction<PFN_cuGraphAddBatchMemOpNode_v11070> add_write_node{"cuGraphAddBatchMemOpNode"};
   DriverFunction<PFN_cuGraphInstantiateWithFlags_v11040> instantiate{"cuGraphInstantiateWithFlags"};

@@ -31,6 +31,18 @@ const char* hedge(const Race& race) {
   return std::max(race.earlier.use.proof, race.later.use.proof) == Proof::similar_launch ? "probably " : "";
 }
 
+// Then the graph's edges are the program's own doing, and no stream is to blame.
+bool has_edges_set_by_hand(const Race& race) {
+  CUstream earlier = race.earlier.work.stream;
+  CUstream later = race.later.work.stream;
+  return race.is_in_graph && (earlier == nullptr || later == nullptr || earlier == later);
+}
+
+std::string side_text(const RaceSide& side, const Race& race) {
+  return text("{} {} it {}", actor_text(side.work), verb_of(side),
+              has_edges_set_by_hand(race) ? "in a node" : "on " + stream_text(side.work.stream));
+}
+
 void add_stream(Finding& finding, const StreamWork& work) {
   if (work.stream_created_at != nullptr)
     finding.detail("stream", text("{} was made at", stream_text(work.stream)), work.stream_created_at);
@@ -43,28 +55,26 @@ bool only_look_alike(const Kernel* one, const Kernel* other) {
 }
 
 void add_sides(Finding& finding, const Race& race) {
-  const auto& [earlier, later, shared, is_in_capture] = race;
+  const auto& [earlier, later, shared, is_in_graph] = race;
   finding.at = later.work.stack;
   finding.cause =
       text("{} {} {}", info(finding.rule).id, std::min(address_of(earlier.work.stack), address_of(finding.at)),
            std::max(address_of(earlier.work.stack), address_of(finding.at)));
-  finding.detail("this",
-                 text("{} {} it on {}", actor_text(later.work), verb_of(later), stream_text(later.work.stream)));
-  finding.detail("earlier",
-                 text("{} {} it on {}", actor_text(earlier.work), verb_of(earlier), stream_text(earlier.work.stream)),
-                 earlier.work.stack);
+  finding.detail("this", side_text(later, race));
+  finding.detail("earlier", side_text(earlier, race), earlier.work.stack);
   const uint64_t offset = shared.begin - earlier.use.buffer.address;
   finding.detail("bytes", text("both touch offsets {} to {}{}", offset, offset + shared.end - shared.begin - 1,
                                earlier.use.proven || later.use.proven ? ", and maybe more" : ""));
   finding.value("offset", offset);
-  if (is_in_capture) finding.note("both were captured into one graph, which has no path between them");
+  if (is_in_graph && !has_edges_set_by_hand(race))
+    finding.note("both were captured into one graph, which has no path between them");
   if (const Kernel* kernel = later.work.kernel != nullptr ? later.work.kernel : earlier.work.kernel)
     name_kernel(finding, kernel->symbol);
   if (only_look_alike(earlier.work.kernel, later.work.kernel))
     finding.detail("", text("and the earlier is {}", long_kernel_name(earlier.work.kernel->symbol)));
   add_history(finding, earlier.use.buffer);
   for (const RaceSide* side : {&later, &earlier}) {
-    add_stream(finding, side->work);
+    if (!has_edges_set_by_hand(race)) add_stream(finding, side->work);
     if (side->use.proof == Proof::seen) continue;
     finding.note("what {} touches was measured in an earlier launch with {}", actor_text(side->work),
                  side->use.proof == Proof::equal_launch ? "the same shape, numbers and sizes" : "other numbers");
@@ -91,11 +101,14 @@ Finding reused(const Race& race) {
 }
 
 Finding unordered(const Race& race) {
-  const auto& [earlier, later, shared, is_in_capture] = race;
-  Finding finding(Rule::race_unordered, "{} {}{} {} that {} {} on another stream, and nothing orders them",
+  const auto& [earlier, later, shared, is_in_graph] = race;
+  Finding finding(Rule::race_unordered, "{} {}{} {} that {} {} {}, and nothing orders them",
                   actor_text(later.work), hedge(race), verb_of(later), allocation_text(later.use.buffer),
-                  actor_text(earlier.work), verb_of(earlier));
+                  actor_text(earlier.work), verb_of(earlier),
+                  has_edges_set_by_hand(race) ? "in another branch of a graph" : "on another stream");
   add_sides(finding, race);
+  if (has_edges_set_by_hand(race))
+    return finding.help("make one of the two nodes a dependency of the other, as it is added or with cudaGraphAddDependencies");
   for (const StreamWork* work : {&later.work, &earlier.work}) {
     if (work->kind != Kind::launch || work->author != Author::user || !is_on_default_stream(*work)) continue;
     if (!is_python(*work)) continue;

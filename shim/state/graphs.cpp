@@ -44,6 +44,7 @@ struct GraphUnderConstruction {
   std::map<std::pair<uintptr_t, Sequence>, Graph::BufferUse> buffers;
   std::vector<CUgraph> bodies;  // graphs of their own, which the program may still add to
   std::vector<CUgraphNode> child_nodes;
+  NodeOrigins origins;
 
   void add(Work launch, const std::vector<Graph::BufferUse>& uses) {
     for (const Graph::BufferUse& use : uses) add_use(use, kernels.size());
@@ -121,7 +122,12 @@ void record_capture_ended(uint64_t id, CUgraph graph) {
   const Locked<Registry> registry;
   auto ended = registry->captures.extract(id);
   // It may have had nodes before, or got some by hand during the capture.
-  if (ended && graph != nullptr) registry->graphs[graph].add_kernels_of(ended.mapped().second, true);
+  if (ended && graph != nullptr) {
+    GraphUnderConstruction& whole = registry->graphs[graph];
+    whole.add_kernels_of(ended.mapped().second, true);
+    ended.mapped().second.origins.merge(whole.origins);
+    whole.origins = std::move(ended.mapped().second.origins);
+  }
   capture_count = registry->captures.size();
 }
 
@@ -195,6 +201,32 @@ void record_graph_destroyed(const void* graph_or_instance) {
   const Locked<Registry> registry;
   registry->forget(graph_or_instance);
   registry->instances.erase(graph_or_instance);
+}
+
+// A call that added no node, such as an empty copy, finds the one before it.
+void record_captured_origin(uint64_t capture, CUgraphNode node, NodeOrigin origin) {
+  const Locked<Registry> registry;
+  const auto found = registry->captures.find(capture);
+  if (found != registry->captures.end()) found->second.second.origins.try_emplace(node, std::move(origin));
+}
+
+void record_node_origin(CUgraph graph, CUgraphNode node, NodeOrigin origin) {
+  Locked<Registry>()->graphs[graph].origins[node] = std::move(origin);
+}
+
+void record_edited_origin(CUgraphNode node, const Work& launch) {
+  const auto edit = [&](NodeOrigins& origins) {
+    if (const auto found = origins.find(node); found != origins.end()) found->second.work = launch;
+  };
+  const Locked<Registry> registry;
+  for (auto& [id, capture] : registry->captures) edit(capture.second.origins);
+  for (auto& [handle, graph] : registry->graphs) edit(graph.origins);
+}
+
+NodeOrigins node_origins_in(CUgraph graph) {
+  const Locked<Registry> registry;
+  const auto found = registry->graphs.find(graph);
+  return found != registry->graphs.end() ? found->second.origins : NodeOrigins();
 }
 
 void record_node_edit() { last_edit = next_sequence(); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <unordered_map>
 
 #include "evidence/handle.h"
 #include "evidence/work.h"
@@ -30,7 +31,20 @@ void record_instance(CUgraphExec instance, CUgraph graph);
 std::shared_ptr<Graph> graph_of(CUgraphExec instance);  // null if its instantiation was not seen
 void record_graph_destroyed(const void* graph_or_instance);
 
-// Nodes are not tracked, so after an edit the arguments of every older graph are in doubt.
+// The call that made a node. Only the search for races records these.
+struct NodeOrigin {
+  Work work;                  // of a copy or a memset, only the stack
+  CUstream stream = nullptr;  // null unless it was captured
+  const Stack* stream_created_at = nullptr;
+};
+using NodeOrigins = std::unordered_map<CUgraphNode, NodeOrigin>;
+
+void record_captured_origin(uint64_t capture, CUgraphNode node, NodeOrigin origin);
+void record_node_origin(CUgraph graph, CUgraphNode node, NodeOrigin origin);
+void record_edited_origin(CUgraphNode node, const Work& launch);
+NodeOrigins node_origins_in(CUgraph graph);
+
+// `Graph::kernels` are not tied to nodes, so after an edit the arguments of every older graph are in doubt.
 void record_node_edit();
 bool arguments_may_be_edited(const Work& kernel);
 

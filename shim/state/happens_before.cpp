@@ -44,6 +44,10 @@ void HappensBefore::wait(uint64_t stream, const VectorClock& clock) {
   enqueue(stream);
 }
 
+void HappensBefore::follow(uint64_t stream, const VectorClock& rivals) {
+  for (const Tick rival : rivals.ticks()) wait(stream, clock_of(rival.stream));
+}
+
 void HappensBefore::settle(const VectorClock& clock) {
   for (const Tick tick : clock.ticks()) {
     if (const auto found = streams_.find(tick.stream); found != streams_.end())

@@ -23,6 +23,9 @@ class HappensBefore {
   VectorClock record(uint64_t stream);
   void wait(uint64_t stream, const VectorClock& clock);
 
+  // From here on the stream counts as behind all that these streams hold, so that one missing wait gets one report.
+  void follow(uint64_t stream, const VectorClock& rivals);
+
   void settle(const VectorClock& clock);
   void settle_stream(uint64_t stream) { settle(record(stream)); }
   void settle_context(const void* context);

@@ -3,39 +3,10 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <fstream>
 #include <initializer_list>
 #include <tuple>
 
-#include "walk.h"
-
-namespace {
-
-constexpr int kCount = 1024;
-constexpr size_t kBytes = kCount * sizeof(float);
-
-float* settled_zeros() {
-  float* data = device_floats(kCount);
-  cudaMemset(data, 0, kBytes);
-  cudaDeviceSynchronize();
-  return data;
-}
-
-float* pinned(size_t bytes) {
-  void* data = nullptr;
-  cudaHostAlloc(&data, bytes, 0);
-  return static_cast<float*>(data);
-}
-
-void make_wait(cudaStream_t waiter, cudaStream_t other) {
-  cudaEvent_t event = nullptr;
-  cudaEventCreate(&event);
-  cudaEventRecord(event, other);
-  cudaStreamWaitEvent(waiter, event, 0);
-  cudaEventDestroy(event);
-}
-
-}  // namespace
+#include "races.h"
 
 SCENARIO(race_missing_wait) {
   float* data = settled_zeros();
@@ -246,53 +217,6 @@ SCENARIO(race_event_never_recorded) {
   show(cudaDeviceSynchronize());
 }
 
-// The first launch shows what the captured one touches.
-SCENARIO(race_with_replay) {
-  float* data = settled_zeros();
-  cudaStream_t loader = new_stream();
-  cudaStream_t stream = new_stream();
-  WALK(stream, data, 0, 1, kCount, Step::read);
-  cudaStreamSynchronize(stream);
-  cudaGraphExec_t instance = captured(stream, [&] { WALK(stream, data, 0, 1, kCount, Step::read); });
-  HERE(COPY_ASYNC(data, settled_zeros(), kBytes, loader));
-  if (near_miss) make_wait(stream, loader);
-  show(HERE(cudaGraphLaunch(instance, stream)));
-  show(cudaDeviceSynchronize());
-}
-
-static void capture_two_branches(bool warms_up) {
-  float* data = settled_zeros();
-  cudaStream_t trunk = new_stream();
-  cudaStream_t branch = new_stream();
-  const auto write = [&] { HERE(walk<<<1, kCount, 0, trunk>>>(data, 0, 1, kCount, Step::write)); };
-  const auto read = [&] { HERE(walk<<<2, kCount, 0, branch>>>(data, 0, 1, kCount, Step::read)); };
-  if (warms_up) write(), cudaDeviceSynchronize(), read(), cudaDeviceSynchronize();
-  cudaGraphExec_t instance = captured(trunk, [&] {
-    make_wait(branch, trunk);
-    write();
-    if (near_miss) make_wait(branch, trunk);
-    read();
-    make_wait(trunk, branch);
-  });
-  for (int replay = 0; replay < 3; replay++) show(cudaGraphLaunch(instance, trunk));
-  show(cudaDeviceSynchronize());
-}
-
-SCENARIO(race_between_branches) { capture_two_branches(true); }
-SCENARIO(race_between_branches_that_never_ran) { capture_two_branches(false); }
-
-SCENARIO(race_with_replay_that_never_ran) {
-  float* data = settled_zeros();
-  float* source = settled_zeros();
-  cudaStream_t loader = new_stream();
-  cudaStream_t stream = new_stream();
-  cudaGraphExec_t instance = captured(stream, [&] { WALK(stream, data, 0, 1, kCount, Step::read); });
-  show(HERE(cudaGraphLaunch(instance, stream)));
-  if (near_miss) make_wait(loader, stream);
-  HERE(COPY_ASYNC(data, source, kBytes, loader));
-  show(cudaDeviceSynchronize());
-}
-
 SCENARIO(race_host_reads_early) {
   volatile float* mirror = pinned(1024);
   cudaStream_t stream = new_stream();
@@ -351,22 +275,31 @@ SCENARIO(race_beside_own_handler) {
   show(faults);
 }
 
-// Each round has a stream and an event of its own, and the host never waits. Prints the resident bytes after each
-// tenth.
-SCENARIO(race_long_run) {
-  const long rounds = std::atol(std::getenv("ROUNDS"));
+// Each round has a stream and events of its own.
+static void use_brief_streams(bool host_waits) {
   const long launches = std::atol(std::getenv("LAUNCHES_IN_A_ROUND"));
   float* data = settled_zeros();
   cudaStream_t lasting = new_stream();
-  for (long round = 1; round <= rounds; round++) {
+  in_rounds([&](long round) {
     cudaStream_t brief = new_stream();
     make_wait(brief, lasting);
     for (long launch = 0; launch < launches; launch++) WALK(brief, data, launch, round, 1, Step::write);
     make_wait(lasting, brief);
+    if (host_waits) cudaStreamSynchronize(brief);
     cudaStreamDestroy(brief);
-    if (round % (rounds / 10) != 0) continue;
-    long size = 0, resident = 0;
-    std::ifstream("/proc/self/statm") >> size >> resident;
-    std::printf("%ld\n", resident * getpagesize());
+  });
+}
+
+SCENARIO(race_long_run) { use_brief_streams(false); }
+SCENARIO(race_long_run_with_waits) { use_brief_streams(true); }
+
+// Each stream is gone before the next is made, but its work may not be over.
+SCENARIO(race_between_brief_streams) {
+  float* data = settled_zeros();
+  for (long round = 0; round < 2; round++) {
+    cudaStream_t brief = new_stream();
+    HERE(WALK(brief, data, near_miss ? round : 0, 1, 1, Step::write));
+    cudaStreamDestroy(brief);
   }
+  show(cudaDeviceSynchronize());
 }

@@ -37,6 +37,15 @@ SCENARIO_CASES(
     {"race_with_replay_that_never_ran", {kUnordered}, {"a graph reads", "a copy writes"}, kFull},
     {"race_between_branches", {kUnordered}, {"no path between them"}, kFull},
     {"race_between_branches_that_never_ran", {kUnordered}, {"no path between them"}, kFull},
+    {"race_between_built_kernels", {kUnordered}, {"in another branch of a graph", "cudaGraphAddDependencies", "!stream"}, kFull},
+    {"race_between_built_copies", {kUnordered}, {"a copy reads", "a memset writes", "offsets 2044 to 2047"}, kWithoutFootprints},
+    {"race_with_built_graph", {kUnordered}, {"a graph reads", "a copy writes"}, kFull},
+    {"race_mended_by_an_edit", {kUnordered}, {}, kFull}, {"race_mended_by_other_arguments", {kUnordered}, {}, kFull},
+    {"race_mended_by_disabling", {kUnordered}, {}, kFull},
+    {"race_mended_after_capture", {kUnordered}, {"no path between them"}, kWithoutFootprints},
+    {"race_after_a_graph_with_a_host_function", {kUnordered}, {"no path between them"}, kFull},
+    {"race_host_reads_a_replays_result", {kHostRead}, {"at offset 12"}, kFull},
+    {"race_between_brief_streams", {kUnordered}, {"offsets 0 to 3"}, kFull},
     {"race_in_system_call", {kHostRead}, {}, kFull},
     {"race_host_reads_early", {kHostRead}, {"at offset 12"}, kWithoutFootprints},
     {"race_host_refills", {"race/host-write"}, {"at offset 4096"}, kFull},
@@ -67,14 +76,24 @@ long late_growth(const Outcome& outcome) {
   return resident.at(9) - resident.at(4);
 }
 
-// The simulator itself never gives a stream's memory back.
+// With fresh handles the simulator itself grows, so the bare run is taken off.
+long guards_late_growth(const char* scenario, const char* rounds) {
+  const Command command{program("scenarios"), scenario};
+  const Environment settings{{"CUDAGUARD_MODE", "full"}, {"SIM_FRESH_HANDLES", "1"}, {"ROUNDS", rounds}, {"LAUNCHES_IN_A_ROUND", "2"}};
+  const Outcome guarded = run_preloaded(command, settings);
+  EXPECT_EQ(guarded.err, "");
+  return late_growth(guarded) - late_growth(run(command, settings));
+}
+
 TEST(Race, MemoryStaysFlatOverManyShortLivedStreamsAndEvents) {
   UNSANITIZED_ONLY();
-  const Command command{program("scenarios"), "race_long_run"};
-  const Environment rounds{{"CUDAGUARD_MODE", "full"}, {"ROUNDS", "20000"}, {"LAUNCHES_IN_A_ROUND", "2"}};
-  const Outcome guarded = run_preloaded(command, rounds);
-  EXPECT_EQ(guarded.err, "");
-  EXPECT_LT(late_growth(guarded) - late_growth(run(command, rounds)), 1 << 20) << guarded.out;
+  EXPECT_LT(guards_late_growth("race_long_run", "20000"), 1 << 19);
+  EXPECT_LT(guards_late_growth("race_long_run_with_waits", "20000"), 1 << 19);
+}
+
+TEST(Race, MemoryStaysFlatOverManyShortLivedGraphs) {
+  UNSANITIZED_ONLY();
+  EXPECT_LT(guards_late_growth("race_long_run_of_graphs", "10000"), 1 << 19);
 }
 
 }  // namespace

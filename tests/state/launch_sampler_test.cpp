@@ -45,6 +45,13 @@ TEST(LaunchSampler, ALaunchStaysDueUntilItIsChecked) {
   EXPECT_EQ(sampler.count(kKey, 0s), Due::new_launch);
 }
 
+TEST(LaunchSampler, AForgottenSiteLeavesNothing) {
+  LaunchSampler sampler;
+  sampler.note_checked(kKey);
+  sampler.forget(kKey);
+  EXPECT_EQ(sampler.size(), 0U);
+}
+
 TEST(LaunchSampler, OverItsBudgetOnlyANewKernelIsDue) {
   LaunchSampler sampler;
   sampler.note_checked(kKey);

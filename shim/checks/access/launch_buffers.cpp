@@ -78,19 +78,21 @@ void append_pointers(const Work& work, LaunchBuffers& into) {
   }
 }
 
-void read_launch_buffers(const Launch& launch, LaunchBuffers& into) {
-  const Work& work = whole_work(launch);
+void read_buffers(const Work& launch, const Stack* stack, LaunchBuffers& into) {
   into.pointers.clear();
   into.unexplained.clear();
   into.measured = nullptr;
-  append_pointers(work, into);
+  append_pointers(launch, into);
+  into.stack = stack;
+  into.author = author_of(*launch.kernel, stack);
+  into.numbers = hash_of_numbers(launch, into);
+  into.kernel_and_shape = hash_kernel_and_shape(launch.kernel, launch.shape);
+}
 
-  into.stack = launch.is_captured ? capture_history_stack() : launch.stack;
-  into.author = author_of(*launch.kernel, into.stack);
-  into.numbers = hash_of_numbers(work, into);
+void read_launch_buffers(const Launch& launch, LaunchBuffers& into) {
+  read_buffers(whole_work(launch), launch.is_captured ? capture_history_stack() : launch.stack, into);
   LaunchKey& key = into.key;
   key.kernel = mix_hash(0, address_of(launch.kernel));
-  into.kernel_and_shape = hash_kernel_and_shape(launch.kernel, launch.call.shape);
   key.site = mix_hash(mix_hash(key.kernel, address_of(launch.stack)), launch.stream->identity().number);
   key.shape = mix_hash(key.site, into.kernel_and_shape);
   for (const PointerArgument& each : into.pointers) key.shape = mix_hash(key.shape, each.buffer.end() - each.pointer);

@@ -39,6 +39,9 @@ using NodeFootprints = std::unordered_map<uint64_t, std::shared_ptr<const Footpr
 // Those of the launch that this thread is making.
 LaunchBuffers& current_launch_buffers();
 void read_launch_buffers(const Launch& launch, LaunchBuffers& into);
+
+// All but the key, which is of a launch on a stream.
+void read_buffers(const Work& launch, const Stack* stack, LaunchBuffers& into);
 void append_pointers(const Work& work, LaunchBuffers& into);
 
 // What the program thinks of as the live buffer at an address: a tensor, or an allocation that no pool divides.

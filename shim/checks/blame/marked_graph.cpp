@@ -5,6 +5,7 @@
 #include <span>
 
 #include "gpu/driver.h"
+#include "gpu/graph_layout.h"
 #include "state/modules.h"
 #include "state/streams.h"
 
@@ -17,21 +18,12 @@ struct Chain {
   CUdeviceptr word = 0;  // none until its first kernel
 };
 
-template <class Query>
-std::optional<std::vector<CUgraphNode>> nodes_from(const Query& query) {
-  size_t count = 0;
-  if (!query(nullptr, &count)) return std::nullopt;
-  std::vector<CUgraphNode> nodes(count);
-  return count == 0 || query(nodes.data(), &count) ? std::optional(nodes) : std::nullopt;
-}
-
 class Marking {
  public:
   Marking(CUgraph graph, Graph& known) : graph_(graph), known_(known) {}
 
   bool mark_all() {
-    const auto nodes =
-        nodes_from([&](CUgraphNode* into, size_t* count) { return driver().graph_nodes(graph_, into, count); });
+    const auto nodes = nodes_of(graph_);
     if (!nodes || !std::ranges::all_of(*nodes, [&](CUgraphNode node) { return mark(node); })) return false;
     return kernels_ == known_.kernels.size() && std::ranges::all_of(chains_, [&](const Chain& chain) {
              return chain.word == 0 || add_write(chain.word, 0, {&chain.last, 1}) != nullptr;

@@ -48,8 +48,7 @@ Ordering::Added Ordering::add(StreamRecord& stream, StreamWork work, std::span<c
   Added added{order_.enqueue(timeline.id), work, {}};
   if (uses.empty() || is_blind()) return added;
   added.conflicts = history_.add(order_, added.tick, work, uses);
-  // From here on they count as ordered, so that one missing wait gets one report.
-  for (const Tick rival : added.conflicts.rivals.ticks()) order_.wait(timeline.id, order_.clock_of(rival.stream));
+  order_.follow(timeline.id, added.conflicts.rivals);
   return added;
 }
 

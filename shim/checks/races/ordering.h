@@ -1,5 +1,4 @@
-// Streams and events as clocks, with the recent uses of memory. Locked<Ordering> is the process's; a capture has its
-// own.
+// Streams and events as clocks, with the recent uses of memory.
 #pragma once
 
 #include <unordered_map>
@@ -23,7 +22,6 @@ class Ordering {
   void add_event(CUevent event) { events_[event] = {}; }
   void record_event(CUevent event, StreamRecord& stream);
   void forget_event(CUevent event) { events_.erase(event); }
-  [[nodiscard]] bool knows_event(CUevent event) const { return events_.contains(event); }
   void wait_for_event(StreamRecord& stream, CUevent event);
 
   // The stream waits for something that cannot be seen. Nothing is judged until the host has waited for that.

@@ -5,22 +5,24 @@
 #include "calls/launches.h"
 #include "checks/access/footprints.h"
 #include "checks/access/graphs.h"
-#include "checks/access/patching.h"
 #include "checks/access/sampling.h"
-#include "checks/races/captures.h"
 #include "checks/races/host_watch.h"
+#include "checks/races/instances.h"
 #include "checks/races/ordering.h"
 #include "checks/races/pinned_pages.h"
 #include "checks/races/source_snapshots.h"
 #include "checks/races/system_calls.h"
+#include "checks/races/uses.h"
 #include "diagnose/failures.h"
 #include "gpu/driver.h"
+#include "gpu/graph_layout.h"
 #include "report/reporter.h"
 #include "rules/race.h"
 #include "state/allocations.h"
 #include "state/call.h"
 #include "state/graphs.h"
 #include "state/handles.h"
+#include "state/modules.h"
 #include "state/skipped.h"
 
 namespace cudaguard {
@@ -32,9 +34,6 @@ using Kind = StreamWork::Kind;
 constexpr uint64_t kMostStagedBytes = 64 << 10;
 
 constexpr const char* kLibrarysOwnRaces = "copies were a library's own, and not judged for races";
-
-// A graph may hold waits, host functions or writes of flags.
-std::atomic<bool> graphs_hide_order{false};
 
 // Host functions and flags tell the host of progress unseen, and run on threads that cannot take a signal.
 std::atomic<bool> host_has_unseen_order{false};
@@ -94,14 +93,16 @@ void report_race(const Race& race) {
 
 bool is_in_known_capture(const Queued& call) { return call.is_captured && call.capture != 0 && call.stream != nullptr; }
 
-void add_to_capture(const Queued& call, const StreamWork& work, std::span<const MemoryUse> uses,
-                    const LaunchBuffers* unmeasured = nullptr) {
-  const std::optional<Race> race = add_captured(call, work, uses, unmeasured);
-  if (race && !graphs_hide_order) report_race(*race);
+void note_captured(const Queued& call, Work work) {
+  if (CUgraphNode node = last_captured_node(call.handle)) {
+    record_captured_origin(call.capture, node,
+                           {std::move(work), call.handle, find_handle(call.handle).value_or(Handle{}).created_at});
+  }
 }
 
-std::shared_ptr<const std::vector<MemoryUse>> visible_uses_of(const Replay& replay) {
-  return graphs_hide_order ? nullptr : uses_of_instance(replay.instance);
+Work work_of_node(const std::optional<KernelCall>& call) {
+  if (!call) return {.stack = capture_history_stack()};
+  return work_of(kernel_of(call->function), *call, capture_history_stack(), SIZE_MAX);
 }
 
 Ordering::Added add(StreamRecord& stream, const StreamWork& work, std::span<const MemoryUse> uses) {
@@ -116,22 +117,6 @@ MemoryUse whole(const Allocation& buffer) {
 }
 
 bool host_can_touch(const Allocation& buffer) { return buffer.on_host() || buffer.kind == MemoryKind::managed; }
-
-// None for pageable memory, and for a graph's pool.
-std::optional<MemoryUse> use_of(const Transfer& transfer, const Operand& side, AccessKind kind) {
-  constexpr uint64_t kMostRows = 256;
-  const std::optional<Allocation> buffer = buffer_at(side.address);
-  if (!buffer) return std::nullopt;
-  MemoryUse use{{side.address, side.address + transfer.span_of(side)}, kind, Proof::seen, nullptr, *buffer};
-  if (transfer.span_of(side) == transfer.width * transfer.rows * transfer.slices) return use;
-  ByteRanges rows;
-  for (uint64_t row = 0; row < std::min(transfer.rows, kMostRows); row++) {
-    const uint64_t offset = side.address - buffer->address + row * side.pitch;
-    rows.push_back({offset, offset + transfer.width});
-  }
-  use.proven = std::make_shared<const ByteRanges>(std::move(rows));
-  return use;
-}
 
 // What the return of a copy says.
 enum class Done { nothing, earlier_work, all };
@@ -166,20 +151,24 @@ bool shares_page_tables(int device) {
   return shares != 0;
 }
 
-void watch_pinned_sides(const StreamIdentity& stream, const Ordering::Added& added, std::span<const MemoryUse> uses) {
+void note_writes_to_host(std::span<const MemoryUse> uses) {
   for (const MemoryUse& use : uses) {
-    if (!use.buffer.on_host() || use.proven) continue;
-    if (author_of(added.work.stack) == Author::library) return count_skipped(kLibrarysOwnRaces);
-    const bool may_protect = !shares_page_tables(stream.device);
-    if (may_protect) shield_system_calls();
-    ChangedSources changed;
-    const Locked<Ordering> ordering;
-    if (host_has_unseen_order || ordering->is_blind() || ordering->is_settled(added.tick))
-      return count_skipped("copies were not watched, since the host may know of their end in other ways");
-    if (use.kind == AccessKind::read) changed.races = take_snapshot({added.work, use}, added.tick);
-    if (!may_protect) return count_skipped("copies were not watched, since the GPU uses the host's page tables");
-    watch_host_side({added.work, use}, added.tick);
+    if (use.kind == AccessKind::write && use.buffer.on_host()) note_gpu_may_write(use.buffer);
   }
+}
+
+void watch_if_pinned(const StreamIdentity& stream, Tick tick, const StreamWork& copy, const MemoryUse& use) {
+  if (!use.buffer.on_host() || use.proven) return;
+  if (author_of(copy.stack) == Author::library) return count_skipped(kLibrarysOwnRaces);
+  const bool may_protect = !shares_page_tables(stream.device);
+  if (may_protect) shield_system_calls();
+  ChangedSources changed;
+  const Locked<Ordering> ordering;
+  if (host_has_unseen_order || ordering->is_blind() || ordering->is_settled(tick))
+    return count_skipped("copies were not watched, since the host may know of their end in other ways");
+  if (use.kind == AccessKind::read) changed.races = take_snapshot({copy, use}, tick);
+  if (!may_protect) return count_skipped("copies were not watched, since the GPU uses the host's page tables");
+  watch_host_side({copy, use}, tick);
 }
 
 void stop_watching_host() {
@@ -192,7 +181,6 @@ void stop_watching_host() {
 // The host may learn from this that the stream has come so far.
 void note_signal_to_host(const Queued& signal) {
   stop_watching_host();
-  if (signal.is_captured) graphs_hide_order = true;
   if (signal.runs()) Settling()->settle_stream(*signal.stream);
 }
 
@@ -202,68 +190,44 @@ bool is_shared_with_processes(CUevent event) {
   return handle && (handle->flags & CU_EVENT_INTERPROCESS) != 0;
 }
 
-bool could_be_flag(const PointerArgument& argument) { return argument.buffer.size <= UseHistory::kMostFlagBytes; }
-
-// A kernel may raise a flag in pinned memory, or in a few bytes of managed memory.
-bool may_signal_host(const LaunchBuffers& launch) {
-  return std::ranges::any_of(launch.pointers, [](const PointerArgument& each) {
-    return each.buffer.on_host() || (each.buffer.kind == MemoryKind::managed && could_be_flag(each));
-  });
-}
-
-// The kernels of frameworks, libraries and CUB poll only for their own blocks.
-bool may_wait_for_flag(const Kernel& kernel, const LaunchBuffers& launch) {
-  if (launch.author >= Author::framework) return false;
-  if (habits_of(kernel).may_poll) return !starts_with_any(kernel.symbol, "_ZN3cub|_ZN6thrust");
-  return std::ranges::any_of(launch.pointers, could_be_flag) && has_outlasted_a_check(kernel);
-}
-
 }  // namespace
 
 void RaceChecker::after(const Launch& launch, Status status) {
   if (!status.ok() || launch.kernel == nullptr || !(launch.runs() || is_in_known_capture(launch))) return;
-  for (CUevent event : events_recorded_by(launch)) {
-    Locked<Ordering>()->forget_event(event);
-    if (launch.is_captured) graphs_hide_order = true;
-  }
+  for (CUevent event : events_recorded_by(launch)) Locked<Ordering>()->forget_event(event);
   const LaunchBuffers& buffers = current_launch_buffers();
+  if (launch.is_captured) {
+    Work work = whole_work(launch);
+    work.stack = buffers.stack;
+    return note_captured(launch, std::move(work));
+  }
   const bool may_wait = may_wait_for_flag(*launch.kernel, buffers);
-  const bool may_signal = may_signal_host(buffers);
-  if (may_wait || may_signal) {
+  if (may_wait || may_signal_host(buffers)) {
     for (const PointerArgument& each : buffers.pointers) {
       if (each.buffer.on_host()) note_gpu_may_write(each.buffer);
     }
     count_skipped("launches were left out of the search for races, since they may use flags in memory");
-    if (launch.is_captured) return void(graphs_hide_order = true);
     return may_wait ? Settling()->wait_for_unseen(*launch.stream) : Settling()->settle_stream(*launch.stream);
   }
   std::vector<MemoryUse>& uses = empty_uses();
-  const bool is_known = append_uses(buffers, uses) || buffers.pointers.empty();
+  append_uses(buffers, uses);
   const StreamWork work{Kind::launch, buffers.stack, nullptr, nullptr, launch.kernel, buffers.author, buffers.key.site};
-  if (launch.is_captured) return add_to_capture(launch, work, uses, is_known ? nullptr : &buffers);
   add(*launch.stream, work, uses);
 }
 
 void RaceChecker::after(const Copy& copy, Status status) {
   if (!status.ok() || !(copy.runs() || is_in_known_capture(copy))) return;
+  if (copy.is_captured) return note_captured(copy, work_of_node({}));
   std::vector<MemoryUse>& uses = empty_uses();
-  for (const Transfer& transfer : copy.transfers()) {
-    if (transfer.is_empty()) continue;
-    if (auto use = use_of(transfer, transfer.destination, AccessKind::write)) uses.push_back(std::move(*use));
-    if (auto use = transfer.source ? use_of(transfer, *transfer.source, AccessKind::read) : std::nullopt)
-      uses.push_back(std::move(*use));
-  }
-  for (const MemoryUse& use : uses) {
-    if (use.kind == AccessKind::write && use.buffer.on_host()) note_gpu_may_write(use.buffer);
-  }
+  for (const Transfer& transfer : copy.transfers()) append_uses(transfer, uses);
+  note_writes_to_host(uses);
   const Kind kind = copy.single && !copy.single->source ? Kind::memset : Kind::copy;
-  if (copy.is_captured) return add_to_capture(copy, {kind, capture_history_stack()}, uses);
   if (orders_several_gpus(copy, uses)) return Settling()->settle_all();
   const Done done = done_after(copy);
   if (done == Done::earlier_work) Settling()->settle_stream(*copy.stream);
   const Ordering::Added added = add(*copy.stream, {kind, uses.empty() ? nullptr : capture_history_stack()}, uses);
   if (done == Done::all) return Settling()->settle_stream(*copy.stream);
-  watch_pinned_sides(copy.stream->identity(), added, uses);
+  for (const MemoryUse& use : uses) watch_if_pinned(copy.stream->identity(), added.tick, added.work, use);
 }
 
 void RaceChecker::after(const Allocate& request, Status status) {
@@ -316,15 +280,12 @@ void RaceChecker::after(const RecordEvent& record, Status status) {
   if (record.runs() && !is_shared_with_processes(record.event))
     return Locked<Ordering>()->record_event(record.event, *record.stream);
   Locked<Ordering>()->forget_event(record.event);
-  if (is_in_known_capture(record)) record_captured_event(record);
 }
 
+// A stream joins a capture by such a wait, so the call did not yet say so.
 void RaceChecker::after(const WaitEvent& wait, Status status) {
-  if (!status.ok() || wait.stream == nullptr) return;
-  const bool is_outside_captures = !any_capture() || Locked<Ordering>()->knows_event(wait.event);
-  if (!is_outside_captures && wait_for_captured_event(wait)) return;
-  if (wait.runs()) return Settling()->wait_for_event(*wait.stream, wait.event);
-  graphs_hide_order = true;
+  if (status.ok() && wait.runs() && !(any_capture() && capture_of(wait.handle)))
+    Settling()->wait_for_event(*wait.stream, wait.event);
 }
 
 void RaceChecker::after(const Synchronize& wait, Status status) {
@@ -357,32 +318,43 @@ void RaceChecker::before(const StreamValue& value) {
   if (value.runs() && value.action != StreamValue::Action::write) Settling()->wait_for_unseen(*value.stream);
 }
 
-void RaceChecker::before(const AddNode& /*node*/) { graphs_hide_order = true; }
+void RaceChecker::after(const AddNode& node, Status status) {
+  if (status.ok()) record_node_origin(node.graph, *node.node, {work_of_node(node.kernel)});
+}
 
-void RaceChecker::after(const EditNode& /*edit*/, Status /*status*/) { forget_all_graph_uses(); }
-
-void RaceChecker::after(const EndCapture& end, Status status) {
-  if (end.capture) end_captured_uses(end.capture->id, status.ok() && end.graph != nullptr ? *end.graph : nullptr);
+void RaceChecker::after(const EditNode& edit, Status status) {
+  if (!status.ok()) return;
+  if (edit.instance != nullptr) return forget_nodes_of(edit.instance);
+  if (edit.kernel) record_edited_origin(edit.node, work_of_node(edit.kernel));
 }
 
 void RaceChecker::after(const Instantiate& instantiation, Status status) {
-  if (status.ok()) copy_graph_uses(instantiation.graph, *instantiation.instance);
+  if (status.ok()) read_instance(*instantiation.instance, instantiation.graph);
 }
 
-void RaceChecker::before(const DestroyGraph& destruction) { forget_graph_uses(destruction.graph_or_instance); }
+void RaceChecker::before(const DestroyGraph& destruction) { forget_nodes_of(destruction.graph_or_instance); }
 
 void RaceChecker::before(const Replay& replay) {
-  if (!replay.runs() || visible_uses_of(replay)) return;
+  if (!replay.runs() || is_order_visible(replay.instance)) return;
   stop_watching_host();
   Settling()->wait_for_unseen(*replay.stream);
 }
 
-// A replay is one piece of work, which touches what its captured calls did.
+// A replay is one piece of work, which touches what its nodes do.
 void RaceChecker::after(const Replay& replay, Status status) {
   if (!status.ok() || !replay.runs()) return;
-  if (!graphs_hide_order && !current_node_footprints().empty())
-    std::ranges::for_each(add_measured_nodes(replay.instance, current_node_footprints()), report_race);
-  if (const auto uses = visible_uses_of(replay)) add(*replay.stream, {Kind::replay, replay.stack}, *uses);
+  const auto [new_races, touches] = judge_replay(replay.instance, current_node_footprints());
+  std::ranges::for_each(new_races, report_race);
+  if (!touches) return;
+  note_writes_to_host(touches->uses);
+  const Ordering::Added added = add(*replay.stream, {Kind::replay, replay.stack}, touches->uses);
+  for (const auto& [node, use] : touches->pinned_sides) {
+    // The graph may have outlived the buffer, whose pages are then another's.
+    if (buffer_at(use.addresses.begin).value_or(Allocation{}).allocated != use.buffer.allocated) continue;
+    StreamWork copy = added.work;
+    copy.stack = node.stack;
+    watch_if_pinned(replay.stream->identity(), added.tick, copy, use);
+  }
 }
 
 }  // namespace cudaguard

@@ -29,9 +29,8 @@ struct RaceChecker {
 
   static void before(const HostFunction& function);
   static void before(const StreamValue& value);
-  static void before(const AddNode& node);
+  static void after(const AddNode& node, Status status);
   static void after(const EditNode& edit, Status status);
-  static void after(const EndCapture& end, Status status);
   static void after(const Instantiate& instantiation, Status status);
   static void before(const DestroyGraph& destruction);
   static void before(const Replay& replay);

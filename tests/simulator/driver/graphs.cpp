@@ -82,10 +82,15 @@ CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode* after, size_t
   return list(node->after, after, count);
 }
 
-// Only for a new node that goes just before an older one.
+CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode* after, CUgraphEdgeData* /*edges*/, size_t* count) {
+  return list(node->after, after, count);
+}
+
+// An edge may point backwards only from the newest node, which then goes just before the other.
 #undef cuGraphAddDependencies
 CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to, size_t /*count*/) {
   (*to)->after.push_back(*from);
+  if (index_of(graph, *from) < index_of(graph, *to)) return CUDA_SUCCESS;
   const auto place = static_cast<ptrdiff_t>(index_of(graph, *to));
   std::rotate(graph->nodes.begin() + place, graph->nodes.end() - 1, graph->nodes.end());
   std::rotate(graph->shapes.begin() + place, graph->shapes.end() - 1, graph->shapes.end());
@@ -98,6 +103,17 @@ CUresult cuGraphAddBatchMemOpNode(CUgraphNode* node, CUgraph graph, const CUgrap
   *node = add_node(graph, CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, {after, after + count}, [write](CUstream) {
     *reinterpret_cast<uint32_t*>(contents_of(write.address, sizeof write.value)) = write.value;
   });
+  return CUDA_SUCCESS;
+}
+
+// These two succeed, and change nothing that runs.
+CUresult cuGraphNodeSetEnabled(CUgraphExec /*instance*/, CUgraphNode /*node*/, unsigned /*is_enabled*/) { return CUDA_SUCCESS; }
+
+CUresult cuGraphKernelNodeSetParams(CUgraphNode /*node*/, const CUDA_KERNEL_NODE_PARAMS* /*launch*/) { return CUDA_SUCCESS; }
+
+CUresult cuGraphAddHostNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
+                            const CUDA_HOST_NODE_PARAMS* call) {
+  *node = add_node(graph, CU_GRAPH_NODE_TYPE_HOST, {after, after + count}, [call = *call](CUstream) { call.fn(call.userData); });
   return CUDA_SUCCESS;
 }
 

@@ -1,7 +1,5 @@
 #include "simulator/driver/patches.h"
 
-#include <cstring>
-
 #include "kernels/access_probe.h"
 
 namespace simulator {
@@ -12,11 +10,6 @@ namespace abi = cudaguard::sanitizer;
 CUmodule module_of(const CUfunc_st& kernel) {
   static auto* const cubins = new std::set<std::string>;
   return reinterpret_cast<CUmodule>(const_cast<std::string*>(&*cubins->insert(kernel.cubin).first));
-}
-
-char* host_view(CUdeviceptr address, size_t bytes) {
-  char* contents = contents_of(address, bytes);
-  return contents != nullptr ? contents : reinterpret_cast<char*>(address);
 }
 
 }  // namespace
@@ -88,15 +81,5 @@ CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
   });
 }
 
-[[gnu::weak]] CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
-  return api(__func__, Needs::context, [&] {
-    return enqueue(stream, [=](CUstream) { std::memmove(host_view(to, bytes), host_view(from, bytes), bytes); });
-  });
-}
-
-[[gnu::weak]] CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t bytes, CUstream stream) {
-  return api(__func__, Needs::context,
-             [&] { return enqueue(stream, [=](CUstream) { std::memset(host_view(address, bytes), value, bytes); }); });
-}
 }
 // NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

@@ -37,8 +37,10 @@ struct CUfunc_st {
 
 struct CUgraphNode_st {
   CUgraphNodeType type;
-  std::vector<CUgraphNode> after;
+  std::vector<CUgraphNode> after{};
   CUDA_KERNEL_NODE_PARAMS launch{};
+  CUDA_MEMCPY3D copy{};
+  CUDA_MEMSET_NODE_PARAMS fill{};
   CUgraph body = nullptr;
 };
 
@@ -66,6 +68,7 @@ struct CUstream_st {
   std::chrono::steady_clock::time_point busy_until{};
   std::deque<std::function<void(CUstream)>> queue;
   CUgraph capture = nullptr;
+  std::vector<CUgraphNode> capture_ends{};  // what its next captured call comes after
   volatile int* gate = nullptr;  // its kernel runs until this is set
   bool fills_gpu = false;
 };
@@ -80,6 +83,7 @@ struct CUevent_st {
   CUcontext context = nullptr;
   std::shared_ptr<StreamPosition> recorded;
   uint64_t capture = 0;  // a stream that waits for it joins that capture
+  std::vector<CUgraphNode> capture_ends{};
 };
 // NOLINTEND(readability-identifier-naming)
 
@@ -136,7 +140,9 @@ uint64_t free_memory(int device);
 CUresult allocate(CUdeviceptr* address, size_t bytes, Kind kind);
 
 CUstream resolve(CUstream stream);  // null if it was destroyed
-CUresult enqueue(CUstream handle, std::function<void(CUstream)> operation);
+// In a capture it becomes a node like `as_node`.
+CUresult enqueue(CUstream handle, std::function<void(CUstream)> operation,
+ const CUgraphNode_st& as_node = {CU_GRAPH_NODE_TYPE_EMPTY});
 CUresult synchronize(CUstream stream);  // null for all
 void wait_for_held_streams();
 CUresult refuse_during_capture();

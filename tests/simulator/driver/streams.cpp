@@ -21,6 +21,9 @@ CUstream capturing_stream(bool blocking_only) {
   return found != state().streams.end() ? *found : nullptr;
 }
 
+// A handle is a pointer from malloc, so the next one is likely to be the last that was freed.
+bool reuses_handles() { return setting("SIM_FRESH_HANDLES", "").empty(); }
+
 bool is_legacy(CUstream stream) { return stream == nullptr || stream == CU_STREAM_LEGACY; }
 
 bool is_gated(CUstream stream) { return stream->gate != nullptr && stream->gate[0] == 0; }
@@ -70,7 +73,7 @@ CUstream resolve(CUstream stream) {
   return known;
 }
 
-CUresult enqueue(CUstream handle, std::function<void(CUstream)> operation) {
+CUresult enqueue(CUstream handle, std::function<void(CUstream)> operation, const CUgraphNode_st& as_node) {
   if (CUstream other = is_legacy(handle) ? capturing_stream(true) : nullptr) {
     other->capture->invalid = true;
     return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
@@ -78,9 +81,9 @@ CUresult enqueue(CUstream handle, std::function<void(CUstream)> operation) {
   CUstream stream = resolve(handle);
   stream->last_was_marker = false;
   if (stream->capture != nullptr) {
-    const auto& earlier = stream->capture->shapes;
-    add_node(stream->capture, CU_GRAPH_NODE_TYPE_EMPTY,
-             earlier.empty() ? std::vector<CUgraphNode>() : std::vector{earlier.back().get()}, std::move(operation));
+    CUgraphNode node = add_node(stream->capture, as_node.type, {}, std::move(operation));
+    *node = as_node;
+    node->after = std::exchange(stream->capture_ends, {node});
     return stream->capture->invalid ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
   }
   if (stream->gate != nullptr && !is_gated(stream)) drain(stream);
@@ -144,7 +147,7 @@ CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int /*prio
 CUresult cuStreamDestroy(CUstream handle) {
   return with_stream(__func__, handle, [](CUstream stream) {
     state().streams.erase(stream);
-    delete stream;  // so that the next one is likely to get the same handle
+    if (reuses_handles()) delete stream;
     return CUDA_SUCCESS;
   });
 }
@@ -195,8 +198,11 @@ CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
 }
 
 CUresult cuEventDestroy(CUevent event) {
-  return api(__func__, Needs::context,
-             [&] { return state().events.erase(event) != 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE; });
+  return api(__func__, Needs::context, [&] {
+    if (state().events.erase(event) == 0) return CUDA_ERROR_INVALID_HANDLE;
+    if (reuses_handles()) delete event;
+    return CUDA_SUCCESS;
+  });
 }
 
 CUresult cuEventRecord(CUevent event, CUstream handle) {
@@ -205,6 +211,7 @@ CUresult cuEventRecord(CUevent event, CUstream handle) {
     if (event->context != stream->context) return CUDA_ERROR_INVALID_HANDLE;
     event->recorded = stream->capture == nullptr ? std::make_shared<StreamPosition>(stream) : nullptr;
     event->capture = stream->capture != nullptr ? stream->capture->id : 0;
+    event->capture_ends = stream->capture_ends;
     if (!event->recorded) return CUDA_SUCCESS;
     return enqueue(handle, [position = event->recorded](CUstream) { position->reached = true; });
   });
@@ -231,6 +238,10 @@ CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned /*flags*/) {
     for (CUstream other : state().streams) {
       if (other->capture != nullptr && other->capture->id == event->capture) stream->capture = other->capture;
     }
+    for (CUgraphNode node : event->capture_ends) {
+      if (stream->capture != nullptr && std::ranges::count(stream->capture_ends, node) == 0)
+        stream->capture_ends.push_back(node);
+    }
     if (!is_pending(event->recorded)) return CUDA_SUCCESS;
     stream->busy_until = std::max(stream->busy_until, event->recorded->stream->busy_until);
     return enqueue(handle, [position = event->recorded](CUstream waiting) {
@@ -241,7 +252,9 @@ CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned /*flags*/) {
 }
 
 CUresult cuLaunchHostFunc(CUstream handle, CUhostFn function, void* data) {
-  return with_stream(__func__, handle, [&](CUstream) { return enqueue(handle, [=](CUstream) { function(data); }); });
+  return with_stream(__func__, handle, [&](CUstream) {
+    return enqueue(handle, [=](CUstream) { function(data); }, {CU_GRAPH_NODE_TYPE_HOST});
+  });
 }
 
 CUresult cuStreamGetCtx(CUstream handle, CUcontext* context) {
@@ -269,7 +282,9 @@ CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
   return with_stream(__func__, handle, [&](CUstream stream) {
     CUgraph captured = stream->capture;
     for (CUstream each : state().streams) {
-      if (each->capture == captured) each->capture = nullptr;
+      if (each->capture != captured) continue;
+      each->capture = nullptr;
+      each->capture_ends.clear();
     }
     *graph = captured->invalid ? nullptr : captured;
     return captured->invalid ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
@@ -282,6 +297,16 @@ CUresult cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status, 
     if (is_legacy(handle) && capturing_stream(true) != nullptr) return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
     *status = stream->capture != nullptr ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
     if (stream->capture != nullptr) *id = stream->capture->id;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* /*id*/, CUgraph* /*graph*/,
+                                   const CUgraphNode** ends, const CUgraphEdgeData** /*edges*/, size_t* count) {
+  return with_stream(__func__, handle, [&](CUstream stream) {
+    *status = stream->capture != nullptr ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    *ends = stream->capture_ends.data();
+    *count = stream->capture_ends.size();
     return CUDA_SUCCESS;
   });
 }

@@ -1,0 +1,171 @@
+#include "checks/races/instances.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "calls/copies.h"
+#include "checks/races/uses.h"
+#include "gpu/driver.h"
+#include "gpu/graph_layout.h"
+#include "state/graphs.h"
+#include "state/node_order.h"
+#include "state/skipped.h"
+#include "support/lifetime.h"
+
+namespace cudaguard {
+namespace {
+
+// Each replay pays for them. A graph's inputs come first and its outputs last, so those in between make way.
+constexpr size_t kMostUses = 64;
+constexpr size_t kMostPinnedSides = 8;
+
+// From the least hidden to the most. What only signals leaves the graph's own edges as the whole of its inner order.
+enum class HiddenOrder { none, signals, waits };
+
+struct Step {
+  std::vector<size_t> after;
+  StreamWork work{};
+  std::vector<MemoryUse> uses{};
+  std::optional<LaunchBuffers> unmeasured{};
+};
+
+struct InstanceNodes {
+  std::vector<Step> steps;  // kept only while more may be learnt of one
+  HiddenOrder hidden = HiddenOrder::none;
+  std::shared_ptr<const ReplayUses> touches{};  // null until it has been judged
+};
+
+using Instances = std::unordered_map<const void*, InstanceNodes>;
+
+HiddenOrder read_launch(const Work& launch, Step& step) {
+  LaunchBuffers buffers;
+  read_buffers(launch, launch.stack, buffers);
+  if (may_wait_for_flag(*launch.kernel, buffers)) return HiddenOrder::waits;
+  if (may_signal_host(buffers)) return HiddenOrder::signals;
+  step.work.kernel = launch.kernel;
+  step.work.author = buffers.author;
+  if (!buffers.pointers.empty()) step.unmeasured = std::move(buffers);
+  return HiddenOrder::none;
+}
+
+// The program may have changed a copy since it added it.
+HiddenOrder read_transfer(const GraphNode& node, Step& step) {
+  const bool is_copy = node.type == CU_GRAPH_NODE_TYPE_MEMCPY;
+  CUDA_MEMCPY3D copy{};
+  CUDA_MEMSET_NODE_PARAMS fill{};
+  if (!(is_copy ? driver().node_copy(node.handle, &copy) : driver().node_memset(node.handle, &fill)))
+    return HiddenOrder::waits;
+  step.work.kind = is_copy ? StreamWork::Kind::copy : StreamWork::Kind::memset;
+  if (const auto transfer = is_copy ? transfer_in(copy) : transfer_in(fill)) append_uses(*transfer, step.uses);
+  return HiddenOrder::none;
+}
+
+HiddenOrder read_node(const GraphNode& node, const NodeOrigins& origins, Step& step) {
+  switch (node.type) {
+    case CU_GRAPH_NODE_TYPE_EMPTY:
+    case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+    case CU_GRAPH_NODE_TYPE_MEM_FREE:
+      return HiddenOrder::none;
+    case CU_GRAPH_NODE_TYPE_HOST:
+    case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
+      return HiddenOrder::signals;
+    case CU_GRAPH_NODE_TYPE_KERNEL:
+    case CU_GRAPH_NODE_TYPE_MEMCPY:
+    case CU_GRAPH_NODE_TYPE_MEMSET:
+      break;
+    default:
+      return HiddenOrder::waits;
+  }
+  const auto found = origins.find(node.handle);
+  const bool is_launch = node.type == CU_GRAPH_NODE_TYPE_KERNEL;
+  if (found == origins.end() || is_launch != (found->second.work.kernel != nullptr)) return HiddenOrder::waits;
+  const NodeOrigin& origin = found->second;
+  step.work = {StreamWork::Kind::launch, origin.work.stack, origin.stream, origin.stream_created_at};
+  return is_launch ? read_launch(origin.work, step) : read_transfer(node, step);
+}
+
+std::optional<InstanceNodes> read_nodes(CUgraph graph) {
+  const RelaxedCapture relaxed;
+  auto layout = layout_of(graph);
+  if (!layout) return std::nullopt;
+  const NodeOrigins origins = node_origins_in(graph);
+  InstanceNodes nodes;
+  for (GraphNode& node : *layout) {
+    Step& step = nodes.steps.emplace_back(Step{std::move(node.after)});
+    nodes.hidden = std::max(nodes.hidden, read_node(node, origins, step));
+    if (nodes.hidden == HiddenOrder::waits) return std::nullopt;
+  }
+  return nodes;
+}
+
+// Returns whether anything was learnt.
+bool fill_in(std::vector<Step>& steps, const NodeFootprints& measured) {
+  bool has_news = false;
+  for (Step& step : steps) {
+    if (!step.unmeasured) continue;
+    if (const auto found = measured.find(step.unmeasured->kernel_and_shape); found != measured.end()) {
+      append_uses_of_equal(*found->second, *step.unmeasured, step.uses);
+    } else if (!append_uses(*step.unmeasured, step.uses)) {
+      continue;
+    }
+    step.unmeasured.reset();
+    has_news = true;
+  }
+  return has_news;
+}
+
+void keep(const StreamWork& work, const MemoryUse& use, ReplayUses& all) {
+  const bool is_known = std::ranges::any_of(
+      all.uses, [&](const MemoryUse& each) { return each.addresses == use.addresses && each.kind == use.kind; });
+  if (is_known || use.proof == Proof::none) return;
+  if (all.uses.size() == kMostUses) all.uses.erase(all.uses.begin() + kMostUses / 2);
+  all.uses.push_back(use);
+  if (use.buffer.on_host() && all.pinned_sides.size() < kMostPinnedSides) all.pinned_sides.push_back({work, use});
+}
+
+std::vector<Race> judge(InstanceNodes& nodes) {
+  std::vector<Race> races;
+  NodeOrder order;
+  ReplayUses all;
+  for (const Step& step : nodes.steps) {
+    for (const MemoryUse& use : step.uses) keep(step.work, use, all);
+    if (std::optional<Race> race = order.add(step.after, step.work, step.uses)) races.push_back(std::move(*race));
+  }
+  nodes.touches = std::make_shared<const ReplayUses>(std::move(all));
+  if (std::ranges::none_of(nodes.steps, [](const Step& step) { return step.unmeasured.has_value(); }))
+    nodes.steps = std::vector<Step>();
+  return races;
+}
+
+}  // namespace
+
+void read_instance(CUgraphExec instance, CUgraph graph) {
+  forget_nodes_of(instance);
+  std::optional<InstanceNodes> nodes = read_nodes(graph);
+  if (!nodes) return count_skipped("graphs were left out of the search for races, since their nodes may wait unseen");
+  Locked<Instances>()->emplace(instance, std::move(*nodes));
+}
+
+void forget_nodes_of(const void* instance) { Locked<Instances>()->erase(instance); }
+
+bool is_order_visible(CUgraphExec instance) {
+  const Locked<Instances> instances;
+  const auto found = instances->find(instance);
+  return found != instances->end() && found->second.hidden == HiddenOrder::none;
+}
+
+JudgedReplay judge_replay(CUgraphExec instance, const NodeFootprints& measured) {
+  const Locked<Instances> instances;
+  const auto found = instances->find(instance);
+  if (found == instances->end()) return {};
+  InstanceNodes& nodes = found->second;
+  JudgedReplay judged;
+  const bool is_first = !nodes.touches;
+  const bool has_news = (is_first || !measured.empty()) && fill_in(nodes.steps, measured);
+  if (is_first || has_news) judged.new_races = judge(nodes);
+  if (nodes.hidden == HiddenOrder::none) judged.touches = nodes.touches;
+  return judged;
+}
+
+}  // namespace cudaguard

@@ -1,0 +1,29 @@
+// Races between the branches of a graph, and what a replay of it touches.
+#pragma once
+
+#include "checks/access/footprints.h"
+
+namespace cudaguard {
+
+// Captured or built by hand, its edges are those that the driver holds now.
+void read_instance(CUgraphExec instance, CUgraph graph);
+void forget_nodes_of(const void* instance);
+
+// False if it is unknown, or may wait for or signal to something outside it.
+bool is_order_visible(CUgraphExec instance);
+
+struct ReplayUses {
+  std::vector<MemoryUse> uses;
+  std::vector<RaceSide> pinned_sides;  // of its copies
+};
+
+struct JudgedReplay {
+  std::vector<Race> new_races;
+  std::shared_ptr<const ReplayUses> touches;  // null unless its order is visible
+};
+
+// A graph is judged when it first runs, since until then the program may change its instance. It is judged again when
+// a replay has measured kernels that never ran before.
+JudgedReplay judge_replay(CUgraphExec instance, const NodeFootprints& measured);
+
+}  // namespace cudaguard

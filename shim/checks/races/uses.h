@@ -1,0 +1,16 @@
+// What a copy does to memory, and whether a kernel may pass order through it.
+#pragma once
+
+#include "checks/access/launch_buffers.h"
+#include "evidence/race.h"
+
+namespace cudaguard {
+
+// Pageable memory and a graph's pool are left out.
+void append_uses(const Transfer& transfer, std::vector<MemoryUse>& uses);
+
+// A kernel may raise a flag in pinned memory, or in a few bytes of managed memory.
+bool may_signal_host(const LaunchBuffers& launch);
+bool may_wait_for_flag(const Kernel& kernel, const LaunchBuffers& launch);
+
+}  // namespace cudaguard

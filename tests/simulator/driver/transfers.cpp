@@ -1,0 +1,79 @@
+// Copies and memsets of one row, on a stream or as a graph's node.
+#include <cstring>
+
+#include "simulator/driver/state.h"
+
+namespace simulator {
+namespace {
+
+char* host_view(CUdeviceptr address, size_t bytes) {
+  char* contents = contents_of(address, bytes);
+  return contents != nullptr ? contents : reinterpret_cast<char*>(address);
+}
+
+std::function<void(CUstream)> copying(const CUDA_MEMCPY3D& copy) {
+  return [to = copy.dstDevice, from = copy.srcDevice, bytes = copy.WidthInBytes](CUstream) {
+    std::memmove(host_view(to, bytes), host_view(from, bytes), bytes);
+  };
+}
+
+std::function<void(CUstream)> filling(const CUDA_MEMSET_NODE_PARAMS& fill) {
+  return [fill, bytes = fill.width * fill.elementSize](CUstream) {
+    std::memset(host_view(fill.dst, bytes), static_cast<int>(fill.value), bytes);
+  };
+}
+
+}  // namespace
+}  // namespace simulator
+
+using namespace simulator;
+
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  CUgraphNode_st node{CU_GRAPH_NODE_TYPE_MEMCPY};
+  node.copy.srcMemoryType = node.copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  node.copy.srcDevice = from;
+  node.copy.dstDevice = to;
+  node.copy.WidthInBytes = bytes;
+  node.copy.Height = node.copy.Depth = 1;
+  return api(__func__, Needs::context, [&] { return enqueue(stream, copying(node.copy), node); });
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t bytes, CUstream stream) {
+  const CUgraphNode_st node{.type = CU_GRAPH_NODE_TYPE_MEMSET, .fill = {address, 0, value, 1, bytes, 1}};
+  return api(__func__, Needs::context, [&] { return enqueue(stream, filling(node.fill), node); });
+}
+
+CUresult cuGraphAddMemcpyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
+                              const CUDA_MEMCPY3D* copy, CUcontext /*context*/) {
+  *node = add_node(graph, CU_GRAPH_NODE_TYPE_MEMCPY, {after, after + count}, copying(*copy));
+  (*node)->copy = *copy;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphAddMemsetNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
+                              const CUDA_MEMSET_NODE_PARAMS* fill, CUcontext /*context*/) {
+  *node = add_node(graph, CU_GRAPH_NODE_TYPE_MEMSET, {after, after + count}, filling(*fill));
+  (*node)->fill = *fill;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D* copy) {
+  *copy = node->copy;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS* fill) {
+  *fill = node->fill;
+  return CUDA_SUCCESS;
+}
+
+// This changes what the node says of itself, but not what it does.
+CUresult cuGraphMemsetNodeSetParams(CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS* fill) {
+  node->fill = *fill;
+  return CUDA_SUCCESS;
+}
+}
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
