@@ -3,6 +3,7 @@
 #include "frameworks/table.h"
 #include "stack/origin.h"
 #include "state/skipped.h"
+#include "support/rounding.h"
 
 namespace cudaguard {
 namespace {
@@ -26,7 +27,7 @@ std::pair<std::string, int> calling_line(const Stack* stack) {
 }  // namespace
 
 bool stays_in_frameworks_slack(const Allocation& buffer, uintptr_t first, uintptr_t end, const Stack* launch) {
-  const uint64_t rounded = (buffer.size + kPoolRounding - 1) / kPoolRounding * kPoolRounding;
+  const uint64_t rounded = round_up(buffer.size, kPoolRounding);
   if (buffer.kind != MemoryKind::tensor || first < buffer.address || end > buffer.address + rounded) return false;
   if (buffer.allocated_at == nullptr || !is_frameworks_own(launch)) return false;
   const auto line = calling_line(launch);

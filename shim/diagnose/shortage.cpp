@@ -39,6 +39,12 @@ void survey_device(Shortage& shortage, const Device& device, const std::function
   if (caller != nullptr && shortage.requesting_pool.empty()) shortage.requesting_library = nvidia_library(caller->path);
 }
 
+std::optional<uint64_t> free_bytes_on(int device) {
+  size_t free = 0;
+  size_t total = 0;
+  return device == current_device() && driver().memory_info(&free, &total) ? std::optional(free) : std::nullopt;
+}
+
 Shortage survey(std::optional<uint64_t> request, bool on_host, int device, bool may_query) {
   Shortage shortage{.request = request, .on_host = on_host, .own_pid = static_cast<unsigned>(getpid())};
   const auto wanted = [&](const Allocation& each) {
@@ -48,9 +54,7 @@ Shortage survey(std::optional<uint64_t> request, bool on_host, int device, bool 
     shortage.held = {nullptr, shortage.held.bytes + each.size, shortage.held.count + 1};
   shortage.holdings = survey_holdings(wanted);
   if (const Device* gpu = on_host ? nullptr : known_device(device)) survey_device(shortage, *gpu, wanted);
-  size_t free = 0;
-  size_t total = 0;
-  if (may_query && !on_host && device == current_device() && driver().memory_info(&free, &total)) shortage.free = free;
+  if (may_query && !on_host) shortage.free = free_bytes_on(device);
   return shortage;
 }
 
@@ -62,10 +66,12 @@ Finding explain_shortage(std::optional<uint64_t> request, bool on_host, int devi
 
 std::optional<Finding> explain_pool_limit(uint64_t request, int device) {
   constexpr uint64_t kMostRounding = 64 << 20;  // a pool asks CUDA for whole segments
-  Shortage shortage = survey(request, false, device, true);
-  const uint64_t free = shortage.free.value_or(0);
-  shortage.is_pools_own_limit = free > request && free - request > kMostRounding;
-  return shortage.is_pools_own_limit ? std::optional(out_of_memory(shortage)) : std::nullopt;
+  const uint64_t free = free_bytes_on(device).value_or(0);
+  if (free <= request || free - request <= kMostRounding) return std::nullopt;
+  Shortage shortage = survey(request, false, device, false);
+  shortage.free = free;
+  shortage.is_pools_own_limit = true;
+  return out_of_memory(shortage);
 }
 
 // A framework keeps its workspaces, and a program its model, until the end.

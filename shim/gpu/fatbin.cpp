@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "support/peek.h"
+#include "support/rounding.h"
 #include "support/text.h"
 
 namespace cudaguard {
@@ -188,7 +189,7 @@ bool for_each_fatbin(const ReadBytes& read, uint64_t begin, uint64_t end,
     if (header->header_size > end - position || header->entries_size > end - position - header->header_size)
       return false;
     visit(read_fatbin(read, position, *header));
-    position += (header->header_size + header->entries_size + kAlignment - 1) / kAlignment * kAlignment;
+    position += round_up(header->header_size + header->entries_size, kAlignment);
   }
   return begin <= end;
 }

@@ -1,6 +1,7 @@
 #include "rules/launch.h"
 
 #include "rules/wording.h"
+#include "support/rounding.h"
 
 namespace cudaguard {
 namespace {
@@ -9,8 +10,6 @@ constexpr uint32_t kWarp = 32;
 constexpr uint32_t kOldGridLimit = 65535;
 constexpr uint32_t kPortableCluster = 8;
 constexpr int kFirstWithClusters = 90;
-
-uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
 
 std::string outcome_text(const LaunchFacts& launch) {
   if (launch.kind == LaunchKind::on_target) return text("would not run on sm_{}", launch.device.architecture);

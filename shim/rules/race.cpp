@@ -102,13 +102,13 @@ Finding reused(const Race& race) {
 
 Finding unordered(const Race& race) {
   const auto& [earlier, later, shared, is_in_graph] = race;
-  Finding finding(Rule::race_unordered, "{} {}{} {} that {} {} {}, and nothing orders them",
-                  actor_text(later.work), hedge(race), verb_of(later), allocation_text(later.use.buffer),
-                  actor_text(earlier.work), verb_of(earlier),
-                  has_edges_set_by_hand(race) ? "in another branch of a graph" : "on another stream");
+  Finding finding(Rule::race_unordered, "{} {}{} {} that {} {} {}, and nothing orders them", actor_text(later.work),
+                  hedge(race), verb_of(later), allocation_text(later.use.buffer), actor_text(earlier.work),
+                  verb_of(earlier), has_edges_set_by_hand(race) ? "in another branch of a graph" : "on another stream");
   add_sides(finding, race);
   if (has_edges_set_by_hand(race))
-    return finding.help("make one of the two nodes a dependency of the other, as it is added or with cudaGraphAddDependencies");
+    return finding.help(
+        "make one of the two nodes a dependency of the other, as it is added or with cudaGraphAddDependencies");
   for (const StreamWork* work : {&later.work, &earlier.work}) {
     if (work->kind != Kind::launch || work->author != Author::user || !is_on_default_stream(*work)) continue;
     if (!is_python(*work)) continue;

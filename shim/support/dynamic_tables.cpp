@@ -7,6 +7,8 @@
 #include <atomic>
 #include <cstring>
 
+#include "support/rounding.h"
+
 namespace cudaguard {
 
 DynamicTables::DynamicTables(const dl_phdr_info& object)
@@ -113,7 +115,7 @@ std::vector<std::span<uintptr_t>> DynamicTables::variables() const {
     uintptr_t begin = bias_ + segment.p_vaddr;
     const uintptr_t end = (begin + segment.p_memsz) / kWord * kWord;
     if (const ElfW(Phdr)* sealed = segment_at(begin, PT_GNU_RELRO)) begin = bias_ + sealed->p_vaddr + sealed->p_memsz;
-    begin = (begin + kWord - 1) / kWord * kWord;
+    begin = round_up(begin, kWord);
     if (begin < end) all.emplace_back(reinterpret_cast<uintptr_t*>(begin), (end - begin) / kWord);
   }
   return all;
@@ -125,7 +127,7 @@ std::vector<uintptr_t*> DynamicTables::words_equal_to(uintptr_t value) const {
   for (const ElfW(Phdr) & segment : segments_) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
     const uintptr_t begin = bias_ + segment.p_vaddr;
-    for (uintptr_t at = (begin + kWord - 1) / kWord * kWord; at + kWord <= begin + segment.p_memsz; at += kWord) {
+    for (uintptr_t at = round_up(begin, kWord); at + kWord <= begin + segment.p_memsz; at += kWord) {
       if (auto* word = reinterpret_cast<uintptr_t*>(at); *word == value) found.push_back(word);
     }
   }

@@ -39,6 +39,48 @@ static void capture_two_branches(bool warms_up) {
 SCENARIO(race_between_branches) { capture_two_branches(true); }
 SCENARIO(race_between_branches_that_never_ran) { capture_two_branches(false); }
 
+SCENARIO(race_between_parts_of_branches) {
+  float* data = settled_zeros();
+  cudaStream_t trunk = new_stream();
+  cudaStream_t branch = new_stream();
+  cudaGraphExec_t instance = captured(trunk, [&] {
+    make_wait(branch, trunk);
+    HERE(walk<<<1, kCount, 0, trunk>>>(data, 0, 2, kCount / 2, Step::write));
+    HERE(walk<<<2, kCount, 0, branch>>>(data, pick(2, 1), 2, kCount / 2 - 1, Step::write));
+    make_wait(trunk, branch);
+  });
+  show(cudaGraphLaunch(instance, trunk));
+  show(cudaDeviceSynchronize());
+}
+
+// The kernel was seen to write all of a small buffer, but with other numbers than those of the nodes.
+SCENARIO(race_branches_divide_a_small_buffer) {
+  float* data = device_floats(8);
+  cudaStream_t trunk = new_stream();
+  cudaStream_t branch = new_stream();
+  WALK(trunk, data, 0, 1, 8, Step::write);
+  cudaGraphExec_t instance = captured(trunk, [&] {
+    make_wait(branch, trunk);
+    WALK(trunk, data, 0, 1, 4, Step::write);
+    WALK(branch, data, 4, 1, 4, Step::write);
+    make_wait(trunk, branch);
+  });
+  show(cudaGraphLaunch(instance, trunk));
+  show(cudaDeviceSynchronize());
+}
+
+// Replays of one instance never overlap, whatever their streams.
+SCENARIO(race_between_replays) {
+  float* data = settled_zeros();
+  cudaStream_t stream = new_stream();
+  const auto write = [&] { WALK(stream, data, 0, 1, kCount, Step::write); };
+  cudaGraphExec_t first = captured(stream, write);
+  cudaGraphExec_t second = near_miss ? first : captured(stream, write);
+  show(HERE(cudaGraphLaunch(first, stream)));
+  show(HERE(cudaGraphLaunch(second, new_stream())));
+  show(cudaDeviceSynchronize());
+}
+
 SCENARIO(race_with_replay_that_never_ran) {
   float* data = settled_zeros();
   float* source = settled_zeros();

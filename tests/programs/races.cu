@@ -178,6 +178,21 @@ SCENARIO(race_ordered_by_host_function) {
   show(cudaDeviceSynchronize());
 }
 
+// A host function may fill the source of the copy behind it. Once it is over, copies are watched again.
+SCENARIO(race_after_host_function) {
+  volatile float* staging = pinned(kBytes);
+  float* data = settled_zeros();
+  cudaStream_t stream = new_stream();
+  spin_for<<<1, 1, 0, stream>>>(20);
+  cudaLaunchHostFunc(stream, [](void* source) { *static_cast<float*>(source) = 1; }, const_cast<float*>(staging));
+  COPY_ASYNC(data, const_cast<float*>(staging), kBytes, stream);
+  show(cudaStreamSynchronize(stream));
+  HERE(COPY_ASYNC(data, const_cast<float*>(staging), kBytes, stream));
+  if (near_miss) cudaStreamSynchronize(stream);
+  HERE(staging[1] = 2);
+  show(cudaDeviceSynchronize());
+}
+
 __global__ void await_flag(volatile float* flag) {
   while (*flag == 0) continue;
 }

@@ -37,8 +37,14 @@ SCENARIO_CASES(
     {"race_with_replay_that_never_ran", {kUnordered}, {"a graph reads", "a copy writes"}, kFull},
     {"race_between_branches", {kUnordered}, {"no path between them"}, kFull},
     {"race_between_branches_that_never_ran", {kUnordered}, {"no path between them"}, kFull},
-    {"race_between_built_kernels", {kUnordered}, {"in another branch of a graph", "cudaGraphAddDependencies", "!stream"}, kFull},
-    {"race_between_built_copies", {kUnordered}, {"a copy reads", "a memset writes", "offsets 2044 to 2047"}, kWithoutFootprints},
+    {"race_between_built_kernels",
+     {kUnordered},
+     {"in another branch of a graph", "cudaGraphAddDependencies", "!stream"},
+     kFull},
+    {"race_between_built_copies",
+     {kUnordered},
+     {"a copy reads", "a memset writes", "offsets 2044 to 2047"},
+     kWithoutFootprints},
     {"race_with_built_graph", {kUnordered}, {"a graph reads", "a copy writes"}, kFull},
     {"race_mended_by_an_edit", {kUnordered}, {}, kFull}, {"race_mended_by_other_arguments", {kUnordered}, {}, kFull},
     {"race_mended_by_disabling", {kUnordered}, {}, kFull},
@@ -46,6 +52,10 @@ SCENARIO_CASES(
     {"race_after_a_graph_with_a_host_function", {kUnordered}, {"no path between them"}, kFull},
     {"race_host_reads_a_replays_result", {kHostRead}, {"at offset 12"}, kFull},
     {"race_between_brief_streams", {kUnordered}, {"offsets 0 to 3"}, kFull},
+    {"race_between_parts_of_branches", {kUnordered}, {"offsets 8 to 11"}, kFull},
+    {"race_branches_divide_a_small_buffer", {}, {}, kFull},
+    {"race_after_host_function", {"race/host-write"}, {"at offset 4"}, kFull},
+    {"race_between_replays", {kUnordered}, {"a graph writes a device allocation"}, kFull},
     {"race_in_system_call", {kHostRead}, {}, kFull},
     {"race_host_reads_early", {kHostRead}, {"at offset 12"}, kWithoutFootprints},
     {"race_host_refills", {"race/host-write"}, {"at offset 4096"}, kFull},
@@ -79,7 +89,8 @@ long late_growth(const Outcome& outcome) {
 // With fresh handles the simulator itself grows, so the bare run is taken off.
 long guards_late_growth(const char* scenario, const char* rounds) {
   const Command command{program("scenarios"), scenario};
-  const Environment settings{{"CUDAGUARD_MODE", "full"}, {"SIM_FRESH_HANDLES", "1"}, {"ROUNDS", rounds}, {"LAUNCHES_IN_A_ROUND", "2"}};
+  const Environment settings{
+      {"CUDAGUARD_MODE", "full"}, {"SIM_FRESH_HANDLES", "1"}, {"ROUNDS", rounds}, {"LAUNCHES_IN_A_ROUND", "2"}};
   const Outcome guarded = run_preloaded(command, settings);
   EXPECT_EQ(guarded.err, "");
   return late_growth(guarded) - late_growth(run(command, settings));

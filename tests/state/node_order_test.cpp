@@ -52,7 +52,8 @@ std::optional<size_t> first_reported(const std::vector<Node>& nodes) {
   NodeOrder order;
   std::optional<size_t> first;
   for (size_t place = 0; place < nodes.size(); place++) {
-    const auto found = order.add(nodes[place].after, {.kind = StreamWork::Kind::copy, .site = place}, {&nodes[place].use, 1});
+    const auto found =
+        order.add(nodes[place].after, {.kind = StreamWork::Kind::copy, .site = place}, {&nodes[place].use, 1});
     if (!found) continue;
     EXPECT_TRUE(race(nodes, found->earlier.work.site, place));
     first = first.value_or(place);

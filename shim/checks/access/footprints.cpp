@@ -96,8 +96,8 @@ bool append_uses(const LaunchBuffers& launch, std::vector<MemoryUse>& uses) {
   return false;
 }
 
-void append_uses_of_equal(const Footprint& footprint, const LaunchBuffers& launch, std::vector<MemoryUse>& uses) {
-  append(footprint, Proof::equal_launch, launch, uses);
+void append_seen_uses(const Footprint& footprint, const LaunchBuffers& launch, std::vector<MemoryUse>& uses) {
+  append(footprint, Proof::seen, launch, uses);
 }
 
 }  // namespace cudaguard

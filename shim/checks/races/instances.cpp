@@ -64,18 +64,14 @@ HiddenOrder read_node(const GraphNode& node, const NodeOrigins& origins, Step& s
   switch (node.type) {
     case CU_GRAPH_NODE_TYPE_EMPTY:
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
-    case CU_GRAPH_NODE_TYPE_MEM_FREE:
-      return HiddenOrder::none;
+    case CU_GRAPH_NODE_TYPE_MEM_FREE: return HiddenOrder::none;
     case CU_GRAPH_NODE_TYPE_HOST:
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
-    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
-      return HiddenOrder::signals;
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL: return HiddenOrder::signals;
     case CU_GRAPH_NODE_TYPE_KERNEL:
     case CU_GRAPH_NODE_TYPE_MEMCPY:
-    case CU_GRAPH_NODE_TYPE_MEMSET:
-      break;
-    default:
-      return HiddenOrder::waits;
+    case CU_GRAPH_NODE_TYPE_MEMSET: break;
+    default: return HiddenOrder::waits;
   }
   const auto found = origins.find(node.handle);
   const bool is_launch = node.type == CU_GRAPH_NODE_TYPE_KERNEL;
@@ -105,20 +101,29 @@ bool fill_in(std::vector<Step>& steps, const NodeFootprints& measured) {
   for (Step& step : steps) {
     if (!step.unmeasured) continue;
     if (const auto found = measured.find(step.unmeasured->kernel_and_shape); found != measured.end()) {
-      append_uses_of_equal(*found->second, *step.unmeasured, step.uses);
+      append_seen_uses(*found->second, *step.unmeasured, step.uses);
     } else if (!append_uses(*step.unmeasured, step.uses)) {
       continue;
     }
+    // A graph's launch is not measured for having new numbers, so a guess would never be put right.
+    std::erase_if(step.uses, [](const MemoryUse& use) { return use.proof >= Proof::similar_launch; });
     step.unmeasured.reset();
     has_news = true;
   }
   return has_news;
 }
 
+// In the next replay the data may lead a kernel to another part of a buffer.
+void keep_what_holds_in_any_replay(Step& step) {
+  if (step.work.kind != StreamWork::Kind::launch) return;
+  std::erase_if(step.uses, [](const MemoryUse& use) { return use.proven != nullptr; });
+  for (MemoryUse& use : step.uses) use.proof = Proof::equal_launch;
+}
+
 void keep(const StreamWork& work, const MemoryUse& use, ReplayUses& all) {
   const bool is_known = std::ranges::any_of(
       all.uses, [&](const MemoryUse& each) { return each.addresses == use.addresses && each.kind == use.kind; });
-  if (is_known || use.proof == Proof::none) return;
+  if (is_known) return;
   if (all.uses.size() == kMostUses) all.uses.erase(all.uses.begin() + kMostUses / 2);
   all.uses.push_back(use);
   if (use.buffer.on_host() && all.pinned_sides.size() < kMostPinnedSides) all.pinned_sides.push_back({work, use});
@@ -128,9 +133,10 @@ std::vector<Race> judge(InstanceNodes& nodes) {
   std::vector<Race> races;
   NodeOrder order;
   ReplayUses all;
-  for (const Step& step : nodes.steps) {
-    for (const MemoryUse& use : step.uses) keep(step.work, use, all);
+  for (Step& step : nodes.steps) {
     if (std::optional<Race> race = order.add(step.after, step.work, step.uses)) races.push_back(std::move(*race));
+    keep_what_holds_in_any_replay(step);
+    for (const MemoryUse& use : step.uses) keep(step.work, use, all);
   }
   nodes.touches = std::make_shared<const ReplayUses>(std::move(all));
   if (std::ranges::none_of(nodes.steps, [](const Step& step) { return step.unmeasured.has_value(); }))

@@ -62,6 +62,14 @@ void Ordering::wait_for_event(StreamRecord& stream, CUevent event) {
   order_.wait(timeline_of(stream).id, found->second);
 }
 
+void Ordering::wait_for_last_replay(StreamRecord& stream, const void* instance) {
+  order_.wait(timeline_of(stream).id, last_replays_[instance]);
+}
+
+void Ordering::record_replay(const void* instance, StreamRecord& stream) {
+  last_replays_[instance] = order_.record(timeline_of(stream).id);
+}
+
 void Ordering::wait_for_unseen(StreamRecord& stream) {
   settle_all();
   unseen_waits_.include(order_.enqueue(timeline_of(stream).id));

@@ -24,6 +24,11 @@ class Ordering {
   void forget_event(CUevent event) { events_.erase(event); }
   void wait_for_event(StreamRecord& stream, CUevent event);
 
+  // CUDA starts a replay only when the last one of that instance has ended, on whichever stream that was.
+  void wait_for_last_replay(StreamRecord& stream, const void* instance);
+  void record_replay(const void* instance, StreamRecord& stream);
+  void forget_replays(const void* instance) { last_replays_.erase(instance); }
+
   // The stream waits for something that cannot be seen. Nothing is judged until the host has waited for that.
   void wait_for_unseen(StreamRecord& stream);
 
@@ -51,6 +56,7 @@ class Ordering {
   UseHistory history_;
   std::unordered_map<const StreamRecord*, Timeline> timelines_;
   std::unordered_map<CUevent, VectorClock> events_;
+  std::unordered_map<const void*, VectorClock> last_replays_;
   VectorClock unseen_waits_;
   size_t next_sweep_ = 0;
 };

@@ -1,11 +1,13 @@
 #include "checks/races/races.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "calls/launches.h"
 #include "checks/access/footprints.h"
 #include "checks/access/graphs.h"
 #include "checks/access/sampling.h"
+#include "checks/races/host_signals.h"
 #include "checks/races/host_watch.h"
 #include "checks/races/instances.h"
 #include "checks/races/ordering.h"
@@ -34,9 +36,6 @@ using Kind = StreamWork::Kind;
 constexpr uint64_t kMostStagedBytes = 64 << 10;
 
 constexpr const char* kLibrarysOwnRaces = "copies were a library's own, and not judged for races";
-
-// Host functions and flags tell the host of progress unseen, and run on threads that cannot take a signal.
-std::atomic<bool> host_has_unseen_order{false};
 
 struct ThreadUses {
   std::vector<MemoryUse> uses;
@@ -164,23 +163,33 @@ void watch_if_pinned(const StreamIdentity& stream, Tick tick, const StreamWork& 
   if (may_protect) shield_system_calls();
   ChangedSources changed;
   const Locked<Ordering> ordering;
-  if (host_has_unseen_order || ordering->is_blind() || ordering->is_settled(tick))
+  if (Locked<HostSignals>()->any_under_way() || ordering->is_blind() || ordering->is_settled(tick))
     return count_skipped("copies were not watched, since the host may know of their end in other ways");
   if (use.kind == AccessKind::read) changed.races = take_snapshot({copy, use}, tick);
   if (!may_protect) return count_skipped("copies were not watched, since the GPU uses the host's page tables");
   watch_host_side({copy, use}, tick);
 }
 
-void stop_watching_host() {
+struct ThreadSignal {
+  bool has_begun = false;
+};
+
+void begin_signal_to_host() {
   const Locked<Ordering> ordering;
-  host_has_unseen_order = true;
+  Locked<HostSignals>()->begin();
+  per_thread<ThreadSignal>().has_begun = true;
   end_all_host_watches();
   drop_snapshots_in({0, UINT64_MAX});
 }
 
+void end_signal_to_host(const Queued& signal) {
+  if (std::exchange(per_thread<ThreadSignal>().has_begun, false)) Locked<HostSignals>()->end(signal.stream);
+}
+
 // The host may learn from this that the stream has come so far.
 void note_signal_to_host(const Queued& signal) {
-  stop_watching_host();
+  if (signal.is_captured) return;
+  begin_signal_to_host();
   if (signal.runs()) Settling()->settle_stream(*signal.stream);
 }
 
@@ -313,10 +322,14 @@ void RaceChecker::after(const UnloadModule& /*unload*/, Status /*status*/) { Set
 
 void RaceChecker::before(const HostFunction& function) { note_signal_to_host(function); }
 
+void RaceChecker::after(const HostFunction& function, Status /*status*/) { end_signal_to_host(function); }
+
 void RaceChecker::before(const StreamValue& value) {
   note_signal_to_host(value);
   if (value.runs() && value.action != StreamValue::Action::write) Settling()->wait_for_unseen(*value.stream);
 }
+
+void RaceChecker::after(const StreamValue& value, Status /*status*/) { end_signal_to_host(value); }
 
 void RaceChecker::after(const AddNode& node, Status status) {
   if (status.ok()) record_node_origin(node.graph, *node.node, {work_of_node(node.kernel)});
@@ -332,22 +345,28 @@ void RaceChecker::after(const Instantiate& instantiation, Status status) {
   if (status.ok()) read_instance(*instantiation.instance, instantiation.graph);
 }
 
-void RaceChecker::before(const DestroyGraph& destruction) { forget_nodes_of(destruction.graph_or_instance); }
+void RaceChecker::before(const DestroyGraph& destruction) {
+  forget_nodes_of(destruction.graph_or_instance);
+  Locked<Ordering>()->forget_replays(destruction.graph_or_instance);
+}
 
 void RaceChecker::before(const Replay& replay) {
   if (!replay.runs() || is_order_visible(replay.instance)) return;
-  stop_watching_host();
+  begin_signal_to_host();
   Settling()->wait_for_unseen(*replay.stream);
 }
 
 // A replay is one piece of work, which touches what its nodes do.
 void RaceChecker::after(const Replay& replay, Status status) {
+  end_signal_to_host(replay);
   if (!status.ok() || !replay.runs()) return;
   const auto [new_races, touches] = judge_replay(replay.instance, current_node_footprints());
   std::ranges::for_each(new_races, report_race);
   if (!touches) return;
   note_writes_to_host(touches->uses);
+  Locked<Ordering>()->wait_for_last_replay(*replay.stream, replay.instance);
   const Ordering::Added added = add(*replay.stream, {Kind::replay, replay.stack}, touches->uses);
+  Locked<Ordering>()->record_replay(replay.instance, *replay.stream);
   for (const auto& [node, use] : touches->pinned_sides) {
     // The graph may have outlived the buffer, whose pages are then another's.
     if (buffer_at(use.addresses.begin).value_or(Allocation{}).allocated != use.buffer.allocated) continue;

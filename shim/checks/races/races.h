@@ -28,7 +28,9 @@ struct RaceChecker {
   static void after(const UnloadModule& unload, Status status);
 
   static void before(const HostFunction& function);
+  static void after(const HostFunction& function, Status status);
   static void before(const StreamValue& value);
+  static void after(const StreamValue& value, Status status);
   static void after(const AddNode& node, Status status);
   static void after(const EditNode& edit, Status status);
   static void after(const Instantiate& instantiation, Status status);

@@ -105,7 +105,7 @@ bool load_kernels_before(const Queued& work) {
 
 bool has_kernels(const Queued& work) {
   if (load_kernels_before(work)) return true;
-  count_skipped("launches had no check of red zones in their context");
+  if (can_watch(work)) count_skipped("launches had no check of red zones in their context");
   return false;
 }
 
@@ -122,7 +122,7 @@ void ZoneChecker::after(const CreateContext& creation, Status status) {
 }
 
 void ZoneChecker::before(const Launch& launch) {
-  if (!can_watch(launch) || !has_kernels(launch)) return;
+  if (!has_kernels(launch)) return;
   const Work& work = whole_work(launch);
   Watch watch(launch, {launch.kernel, launch.stack});
   for (const auto [offset, size] : launch.kernel->parameters) {
@@ -136,7 +136,7 @@ void ZoneChecker::before(const Launch& launch) {
 void ZoneChecker::after(const Launch& launch, Status status) { Watch::end(launch, status); }
 
 void ZoneChecker::before(const Replay& replay) {
-  if (!can_watch(replay) || !has_kernels(replay)) return;
+  if (!has_kernels(replay)) return;
   const bool has_one_kernel = replay.graph && replay.graph->kernels.size() == 1;
   Watch watch(replay, {has_one_kernel ? replay.graph->kernels[0].kernel : nullptr, replay.stack});
   // What a graph holds may be stale.

@@ -82,7 +82,8 @@ CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode* after, size_t
   return list(node->after, after, count);
 }
 
-CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode* after, CUgraphEdgeData* /*edges*/, size_t* count) {
+CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode* after, CUgraphEdgeData* /*edges*/,
+                                       size_t* count) {
   return list(node->after, after, count);
 }
 
@@ -107,13 +108,18 @@ CUresult cuGraphAddBatchMemOpNode(CUgraphNode* node, CUgraph graph, const CUgrap
 }
 
 // These two succeed, and change nothing that runs.
-CUresult cuGraphNodeSetEnabled(CUgraphExec /*instance*/, CUgraphNode /*node*/, unsigned /*is_enabled*/) { return CUDA_SUCCESS; }
+CUresult cuGraphNodeSetEnabled(CUgraphExec /*instance*/, CUgraphNode /*node*/, unsigned /*is_enabled*/) {
+  return CUDA_SUCCESS;
+}
 
-CUresult cuGraphKernelNodeSetParams(CUgraphNode /*node*/, const CUDA_KERNEL_NODE_PARAMS* /*launch*/) { return CUDA_SUCCESS; }
+CUresult cuGraphKernelNodeSetParams(CUgraphNode /*node*/, const CUDA_KERNEL_NODE_PARAMS* /*launch*/) {
+  return CUDA_SUCCESS;
+}
 
 CUresult cuGraphAddHostNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
                             const CUDA_HOST_NODE_PARAMS* call) {
-  *node = add_node(graph, CU_GRAPH_NODE_TYPE_HOST, {after, after + count}, [call = *call](CUstream) { call.fn(call.userData); });
+  *node = add_node(graph, CU_GRAPH_NODE_TYPE_HOST, {after, after + count},
+                   [call = *call](CUstream) { call.fn(call.userData); });
   return CUDA_SUCCESS;
 }
 

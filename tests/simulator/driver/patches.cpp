@@ -80,6 +80,5 @@ CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
     return CUDA_SUCCESS;
   });
 }
-
 }
 // NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

@@ -69,7 +69,7 @@ struct CUstream_st {
   std::deque<std::function<void(CUstream)>> queue;
   CUgraph capture = nullptr;
   std::vector<CUgraphNode> capture_ends{};  // what its next captured call comes after
-  volatile int* gate = nullptr;  // its kernel runs until this is set
+  volatile int* gate = nullptr;             // its kernel runs until this is set
   bool fills_gpu = false;
 };
 
@@ -142,7 +142,7 @@ CUresult allocate(CUdeviceptr* address, size_t bytes, Kind kind);
 CUstream resolve(CUstream stream);  // null if it was destroyed
 // In a capture it becomes a node like `as_node`.
 CUresult enqueue(CUstream handle, std::function<void(CUstream)> operation,
- const CUgraphNode_st& as_node = {CU_GRAPH_NODE_TYPE_EMPTY});
+                 const CUgraphNode_st& as_node = {CU_GRAPH_NODE_TYPE_EMPTY});
 CUresult synchronize(CUstream stream);  // null for all
 void wait_for_held_streams();
 CUresult refuse_during_capture();

@@ -301,8 +301,9 @@ CUresult cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status, 
   });
 }
 
-CUresult cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* /*id*/, CUgraph* /*graph*/,
-                                   const CUgraphNode** ends, const CUgraphEdgeData** /*edges*/, size_t* count) {
+CUresult cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* /*id*/,
+                                   CUgraph* /*graph*/, const CUgraphNode** ends, const CUgraphEdgeData** /*edges*/,
+                                   size_t* count) {
   return with_stream(__func__, handle, [&](CUstream stream) {
     *status = stream->capture != nullptr ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
     *ends = stream->capture_ends.data();
