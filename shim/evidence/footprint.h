@@ -25,6 +25,11 @@ struct Touch {
   AccessKind kind = AccessKind::read;
   ByteRange hull;
   std::shared_ptr<const ByteRanges> proven;  // bytes that it surely touched; null if it touched the whole buffer
+
+  bool operator==(const Touch& other) const {
+    return kind == other.kind && hull == other.hull &&
+           (proven && other.proven ? *proven == *other.proven : proven == other.proven);
+  }
 };
 
 std::vector<Touch> touches_in(const BufferTrace& trace, uint64_t buffer_bytes);

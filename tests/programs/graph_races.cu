@@ -81,6 +81,46 @@ SCENARIO(race_between_replays) {
   show(cudaDeviceSynchronize());
 }
 
+// The same kernel and shape in three branches, each of which only its buffers tell apart.
+SCENARIO(race_between_like_nodes) {
+  float* data = settled_zeros();
+  float* other = settled_zeros();
+  float* third = settled_zeros();
+  cudaStream_t trunk = new_stream();
+  cudaStream_t branches[] = {new_stream(), new_stream()};
+  cudaGraphExec_t instance = captured(trunk, [&] {
+    for (cudaStream_t branch : branches) make_wait(branch, trunk);
+    HERE(WALK(trunk, data, 0, 1, 100, Step::write));
+    WALK(branches[0], other, 0, 1, kCount, Step::read);
+    HERE(WALK(branches[1], pick(data, third), 0, 1, 100, Step::write));
+    for (cudaStream_t branch : branches) make_wait(trunk, branch);
+  });
+  show(cudaGraphLaunch(instance, trunk));
+  show(cudaDeviceSynchronize());
+}
+
+// The second graph never runs by itself, so only what the first one showed is known of its kernels.
+SCENARIO(race_after_an_update) {
+  float* data = settled_zeros();
+  float* other = settled_zeros();
+  cudaStream_t trunk = new_stream();
+  cudaStream_t branch = new_stream();
+  const auto reading = [&](float* input) {
+    return captured_graph(trunk, [&] {
+      make_wait(branch, trunk);
+      HERE(walk<<<1, kCount, 0, trunk>>>(data, 0, 1, kCount, Step::write));
+      HERE(walk<<<2, kCount, 0, branch>>>(input, 0, 1, kCount, Step::read));
+      make_wait(trunk, branch);
+    });
+  };
+  cudaGraphExec_t instance = instance_of(reading(other));
+  show(cudaGraphLaunch(instance, trunk));
+  CUgraphExecUpdateResultInfo result{};
+  show(DRIVER(cuGraphExecUpdate_v2)(instance, reading(pick(data, other)), &result));
+  show(cudaGraphLaunch(instance, trunk));
+  show(cudaDeviceSynchronize());
+}
+
 SCENARIO(race_with_replay_that_never_ran) {
   float* data = settled_zeros();
   float* source = settled_zeros();
@@ -147,12 +187,6 @@ struct HandBuilt {
     return node;
   }
 };
-
-cudaGraphExec_t instance_of(cudaGraph_t graph) {
-  cudaGraphExec_t instance = nullptr;
-  show(cudaGraphInstantiateWithFlags(&instance, graph, 0));
-  return instance;
-}
 
 void run_twice(cudaGraphExec_t instance) {
   for (int replay = 0; replay < 2; replay++) show(cudaGraphLaunch(instance, nullptr));
@@ -238,13 +272,12 @@ SCENARIO(race_mended_after_capture) {
   float* other = settled_zeros();
   cudaStream_t trunk = new_stream();
   cudaStream_t branch = new_stream();
-  cudaStreamBeginCapture(trunk, cudaStreamCaptureModeGlobal);
-  make_wait(branch, trunk);
-  HERE(COPY_ASYNC(data, other, kBytes, trunk));
-  HERE(COPY_ASYNC(other, data, kBytes, branch));
-  make_wait(trunk, branch);
-  cudaGraph_t graph = nullptr;
-  cudaStreamEndCapture(trunk, &graph);
+  cudaGraph_t graph = captured_graph(trunk, [&] {
+    make_wait(branch, trunk);
+    HERE(COPY_ASYNC(data, other, kBytes, trunk));
+    HERE(COPY_ASYNC(other, data, kBytes, branch));
+    make_wait(trunk, branch);
+  });
   CUgraphNode nodes[2];
   size_t count = 2;
   cudaGraphGetNodes(graph, nodes, &count);
@@ -278,12 +311,8 @@ SCENARIO(race_long_run_of_graphs) {
   float* data = settled_zeros();
   cudaStream_t stream = new_stream();
   in_rounds([&](long round) {
-    cudaGraph_t graph = nullptr;
-    cudaGraphExec_t instance = nullptr;
-    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
-    WALK(stream, data, 0, round, 1, Step::write);
-    cudaStreamEndCapture(stream, &graph);
-    cudaGraphInstantiateWithFlags(&instance, graph, 0);
+    cudaGraph_t graph = captured_graph(stream, [&] { WALK(stream, data, 0, round, 1, Step::write); });
+    cudaGraphExec_t instance = instance_of(graph);
     cudaGraphLaunch(instance, stream);
     cudaStreamSynchronize(stream);
     DRIVER(cuGraphExecDestroy)(instance);

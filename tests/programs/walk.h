@@ -15,13 +15,22 @@ __global__ void walk_table(float** table, long first, long stride, int count, St
 #define WALK(stream, data, ...) walk<<<1, 1024, 0, stream>>>(data, __VA_ARGS__)
 
 template <class Calls>
-cudaGraphExec_t captured(cudaStream_t stream, const Calls& calls) {
+cudaGraph_t captured_graph(cudaStream_t stream, const Calls& calls) {
   cudaGraph_t graph = nullptr;
-  cudaGraphExec_t instance = nullptr;
   cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
   calls();
   cudaStreamEndCapture(stream, &graph);
+  return graph;
+}
+
+inline cudaGraphExec_t instance_of(cudaGraph_t graph) {
+  cudaGraphExec_t instance = nullptr;
   cudaGraphInstantiateWithFlags(&instance, graph, 0);
   return instance;
+}
+
+template <class Calls>
+cudaGraphExec_t captured(cudaStream_t stream, const Calls& calls) {
+  return instance_of(captured_graph(stream, calls));
 }
 #endif

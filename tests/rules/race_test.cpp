@@ -56,6 +56,8 @@ SCENARIO_CASES(
     {"race_branches_divide_a_small_buffer", {}, {}, kFull},
     {"race_after_host_function", {"race/host-write"}, {"at offset 4"}, kFull},
     {"race_between_replays", {kUnordered}, {"a graph writes a device allocation"}, kFull},
+    {"race_between_like_nodes", {kUnordered}, {"offsets 0 to 399"}, kFull},
+    {"race_after_an_update", {kUnordered}, {"measured in an earlier launch"}, kFull},
     {"race_in_system_call", {kHostRead}, {}, kFull},
     {"race_host_reads_early", {kHostRead}, {"at offset 12"}, kWithoutFootprints},
     {"race_host_refills", {"race/host-write"}, {"at offset 4096"}, kFull},
@@ -80,31 +82,26 @@ TEST(Race, TellsApartTwoKernelsWithOneShortName) {
   EXPECT_THAT(details_of_race_between("Add", "Add"), Not(HasSubstr("the earlier is")));
 }
 
-long late_growth(const Outcome& outcome) {
+// In bytes, over the second half of the run.
+long late_growth(const char* scenario, const char* rounds) {
+  const Outcome outcome = run_preloaded(
+      {program("scenarios"), scenario},
+      {{"CUDAGUARD_MODE", "full"}, {"SIM_FRESH_HANDLES", "1"}, {"ROUNDS", rounds}, {"LAUNCHES_IN_A_ROUND", "2"}});
+  EXPECT_EQ(outcome.err, "");
   std::istringstream lines(outcome.out);
   const std::vector<long> resident{std::istream_iterator<long>(lines), {}};
   return resident.at(9) - resident.at(4);
 }
 
-// With fresh handles the simulator itself grows, so the bare run is taken off.
-long guards_late_growth(const char* scenario, const char* rounds) {
-  const Command command{program("scenarios"), scenario};
-  const Environment settings{
-      {"CUDAGUARD_MODE", "full"}, {"SIM_FRESH_HANDLES", "1"}, {"ROUNDS", rounds}, {"LAUNCHES_IN_A_ROUND", "2"}};
-  const Outcome guarded = run_preloaded(command, settings);
-  EXPECT_EQ(guarded.err, "");
-  return late_growth(guarded) - late_growth(run(command, settings));
-}
-
 TEST(Race, MemoryStaysFlatOverManyShortLivedStreamsAndEvents) {
   UNSANITIZED_ONLY();
-  EXPECT_LT(guards_late_growth("race_long_run", "20000"), 1 << 19);
-  EXPECT_LT(guards_late_growth("race_long_run_with_waits", "20000"), 1 << 19);
+  EXPECT_LT(late_growth("race_long_run", "20000"), 1 << 18);
+  EXPECT_LT(late_growth("race_long_run_with_waits", "20000"), 1 << 18);
 }
 
 TEST(Race, MemoryStaysFlatOverManyShortLivedGraphs) {
   UNSANITIZED_ONLY();
-  EXPECT_LT(guards_late_growth("race_long_run_of_graphs", "10000"), 1 << 19);
+  EXPECT_LT(late_growth("race_long_run_of_graphs", "10000"), 1 << 18);
 }
 
 }  // namespace

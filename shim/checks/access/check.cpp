@@ -45,12 +45,15 @@ CheckResult finish(Check check) {
   is_unfinished = false;
   CheckResult result;
   NodeFootprints of_nodes;
+  std::vector<LaunchRun> runs;  // of the subjects in a row that have the same nodes
   for (size_t index = 0; has_context && index < check.targets.size(); index++) {
     const Subject& subject = check.subjects[index];
     result = judge(subject, check.targets[index], *check.probe);
     if (check.graph || check.was_left) count_launch(subject.site.kernel, result.outcome);
-    if (subject.nodes.size() == 1 && result.footprint)
-      of_nodes[hash_kernel_and_shape(subject.site.kernel, subject.site.shape)] = result.footprint;
+    if (index != 0 && subject.nodes != check.subjects[index - 1].nodes) runs.clear();
+    if (!result.run) continue;
+    runs.push_back(std::move(*result.run));
+    add_node_footprints(subject, runs, of_nodes);
   }
   result.of_nodes = std::move(of_nodes);
   if (has_context && check.graph_jobs != 0) driver().free(check.graph_jobs);

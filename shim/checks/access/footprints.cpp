@@ -96,8 +96,4 @@ bool append_uses(const LaunchBuffers& launch, std::vector<MemoryUse>& uses) {
   return false;
 }
 
-void append_seen_uses(const Footprint& footprint, const LaunchBuffers& launch, std::vector<MemoryUse>& uses) {
-  append(footprint, Proof::seen, launch, uses);
-}
-
 }  // namespace cudaguard

@@ -11,7 +11,4 @@ void keep_footprint(const LaunchBuffers& launch);
 // False for a kernel that was never seen with this shape.
 bool append_uses(const LaunchBuffers& launch, std::vector<MemoryUse>& uses);
 
-// The footprint is of this very launch.
-void append_seen_uses(const Footprint& footprint, const LaunchBuffers& launch, std::vector<MemoryUse>& uses);
-
 }  // namespace cudaguard

@@ -18,9 +18,6 @@ namespace {
 
 using Due = LaunchSampler::Due;
 
-// Each takes a job of about 300 KiB on the GPU. The next replay goes on with the rest.
-constexpr size_t kMostSubjects = 128;
-
 struct CheckableInstance {
   uint64_t number = 0;
   size_t next_subject = 0;
@@ -112,8 +109,9 @@ void begin_replay(const Replay& replay) {
   instance.has_suspect =
       std::ranges::any_of(subjects, [](const Subject& each) { return is_suspect(*each.site.kernel); });
   subjects.erase(subjects.begin(), subjects.begin() + static_cast<ptrdiff_t>(instance.next_subject));
-  instance.next_subject = subjects.size() > kMostSubjects ? instance.next_subject + kMostSubjects : 0;
-  subjects.resize(std::min(subjects.size(), kMostSubjects));
+  // The next replay goes on with the rest.
+  instance.next_subject = subjects.size() > kMostSubjectsAtOnce ? instance.next_subject + kMostSubjectsAtOnce : 0;
+  subjects.resize(std::min(subjects.size(), kMostSubjectsAtOnce));
   const std::optional<Outcome> skipped = begin_check(replay, std::move(subjects), kForNewKernel);
   call.is_checked = !skipped;
   if (skipped == Outcome::gpu_busy) return;

@@ -34,6 +34,13 @@ Author author_in(std::string_view file) {
   return framework->is_nvidias ? Author::library : Author::framework;
 }
 
+uint64_t hash_kernel_and_shape(const Kernel* kernel, const LaunchShape& shape) {
+  uint64_t hash = mix_hash(mix_hash(0, address_of(kernel)), shape.dynamic_shared);
+  for (size_t axis = 0; axis < 3; axis++)
+    hash = mix_hash(hash, uint64_t{shape.grid.at(axis)} << 16 | shape.block.at(axis));
+  return hash;
+}
+
 // A struct is left out, since its padding may hold anything.
 uint64_t hash_of_numbers(const Work& work, const LaunchBuffers& buffers) {
   uint64_t hash = 1;
@@ -55,11 +62,9 @@ bool LaunchBuffers::includes(const Allocation& buffer) const {
   return std::ranges::any_of(pointers, [&](const auto& each) { return each.buffer.allocated == buffer.allocated; });
 }
 
-uint64_t hash_kernel_and_shape(const Kernel* kernel, const LaunchShape& shape) {
-  uint64_t hash = mix_hash(mix_hash(0, address_of(kernel)), shape.dynamic_shared);
-  for (size_t axis = 0; axis < 3; axis++)
-    hash = mix_hash(hash, uint64_t{shape.grid.at(axis)} << 16 | shape.block.at(axis));
-  return hash;
+uint64_t hash_of_node(const Work& launch) {
+  return mix_hash(hash_kernel_and_shape(launch.kernel, launch.shape),
+                  std::hash<std::string_view>()(std::string_view(launch.arguments).substr(0, kMostArgumentBytes)));
 }
 
 LaunchBuffers& current_launch_buffers() { return per_thread<LaunchBuffers>(); }

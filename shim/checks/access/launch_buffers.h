@@ -31,9 +31,10 @@ struct LaunchBuffers {
   [[nodiscard]] bool includes(const Allocation& buffer) const;
 };
 
-uint64_t hash_kernel_and_shape(const Kernel* kernel, const LaunchShape& shape);
+// Of its kernel, its shape and as much of its arguments as any record keeps.
+uint64_t hash_of_node(const Work& launch);
 
-// By that hash: what the nodes of a graph touched in a replay. Nodes that share it cannot be told apart, and have none.
+// By that hash: what the nodes of a graph touched in a replay.
 using NodeFootprints = std::unordered_map<uint64_t, std::shared_ptr<const Footprint>>;
 
 // Those of the launch that this thread is making.

@@ -62,6 +62,7 @@ bool is_launch_of(const PatchTarget& target, const sanitizer::LaunchData& launch
 void give_job(PatchTarget& target, const sanitizer::LaunchData& launch) {
   library.load()->give_job(launch, target.job);
   target.module = launch.module;
+  target.launches++;
 }
 
 void on_launch(const sanitizer::LaunchData& launch) {
@@ -71,15 +72,18 @@ void on_launch(const sanitizer::LaunchData& launch) {
   library.load()->give_job(launch, 0);
 }
 
-// A node may still have the job of an earlier replay.
+// Several targets that fit take a node each. A node may still have the job of an earlier replay.
 void on_node(const sanitizer::NodeData& node) {
   const sanitizer::LaunchData& launch = node.launch;
   if (node.type != CU_GRAPH_NODE_TYPE_KERNEL || !is_patched(launch.module)) return;
-  const auto target = std::ranges::find_if(next_replay, [&](const PatchTarget& each) {
-    return !each.symbol.empty() && is_launch_of(each, launch) && std::ranges::equal(each.shape.grid, launch.grid) &&
-           std::ranges::equal(each.shape.block, launch.block);
-  });
-  if (target != next_replay.end()) return give_job(*target, launch);
+  PatchTarget* target = nullptr;
+  for (PatchTarget& each : next_replay) {
+    const bool fits = !each.symbol.empty() && is_launch_of(each, launch) &&
+                      std::ranges::equal(each.shape.grid, launch.grid) &&
+                      std::ranges::equal(each.shape.block, launch.block);
+    if (fits && (target == nullptr || each.launches < target->launches)) target = &each;
+  }
+  if (target != nullptr) return give_job(*target, launch);
   library.load()->give_job(launch, 0);
 }
 

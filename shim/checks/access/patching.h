@@ -23,7 +23,8 @@ struct PatchTarget {
   CUdeviceptr job = 0;
   std::string_view symbol;
   LaunchShape shape;
-  CUmodule module = nullptr;                   // null until a launch has been given the job
+  uint32_t launches = 0;                       // that have been given the job
+  CUmodule module = nullptr;                   // null until one has
   Sanitizer::CodeRange code{};                 // this and the next: from `locate_code`
   std::shared_ptr<const std::string> cubin{};  // null if it has no lines
 };

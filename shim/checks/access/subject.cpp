@@ -76,20 +76,37 @@ void report_access(const BadAccess& bad, const Subject& subject, const PatchTarg
   publish(std::move(finding));
 }
 
-Footprint footprint_of(const ProbedLaunch& launch, const ProbeResult& result) {
-  Footprint footprint;
+LaunchRun run_in(const ProbeResult& result, const ProbedLaunch& launch) {
+  LaunchRun run;
   for (size_t index = 0; index < launch.buffers.size(); index++) {
     const Allocation& buffer = launch.buffers[index];
-    ArgumentFootprint seen{{}, 0, buffer.size, touches_in(result.buffers[index], buffer.size)};
-    for (const PointerArgument& each : launch.arguments.pointers) {
-      if (each.buffer.allocated != buffer.allocated) continue;
-      if (seen.places.empty()) seen.pointer_offset = each.pointer - buffer.address;
+    if (auto touches = touches_in(result.buffers[index], buffer.size); !touches.empty())
+      run.push_back({buffer.allocated, std::move(touches)});
+  }
+  return run;
+}
+
+std::shared_ptr<const Footprint> footprint_of(const LaunchRun& run, const std::vector<PointerArgument>& pointers) {
+  Footprint footprint;
+  for (const auto& [buffer, touches] : run) {
+    ArgumentFootprint& seen = footprint.emplace_back(ArgumentFootprint{{}, 0, 0, touches});
+    for (const PointerArgument& each : pointers) {
+      if (each.buffer.allocated != buffer) continue;
+      if (seen.places.empty()) seen.pointer_offset = each.pointer - each.buffer.address;
+      seen.buffer_bytes = each.buffer.size;
       seen.places.push_back(each.place);
     }
-    if (!seen.touches.empty()) footprint.push_back(std::move(seen));
   }
   std::ranges::sort(footprint, {}, [](const ArgumentFootprint& each) { return each.places.front(); });
-  return footprint;
+  return std::make_shared<const Footprint>(std::move(footprint));
+}
+
+// A buffer that is newer than the node has only taken the place of the one that it was given.
+std::vector<PointerArgument> pointers_of(const Work& node) {
+  LaunchBuffers arguments;
+  append_pointers(node, arguments);
+  std::erase_if(arguments.pointers, [&](const auto& each) { return each.buffer.allocated > node.sequence; });
+  return std::move(arguments.pointers);
 }
 
 Outcome outcome_of(const ProbedLaunch& launch, bool saw_an_access) {
@@ -116,12 +133,7 @@ std::vector<Subject> subjects_of(const Replay& replay) {
     Subject& subject = subjects[place->second];
     subject.nodes.push_back(&node);
     subject.launch.sequence = node.sequence;
-    std::vector<PointerArgument>& pointers = subject.launch.arguments.pointers;
-    const size_t known = pointers.size();
-    append_pointers(node, subject.launch.arguments);
-    const auto is_newer = [&](const PointerArgument& each) { return each.buffer.allocated > node.sequence; };
-    pointers.erase(std::remove_if(pointers.begin() + static_cast<ptrdiff_t>(known), pointers.end(), is_newer),
-                   pointers.end());
+    std::ranges::move(pointers_of(node), std::back_inserter(subject.launch.arguments.pointers));
   }
   for (Subject& subject : subjects) {
     subject.site.replayed_at = replay.stack;
@@ -129,7 +141,10 @@ std::vector<Subject> subjects_of(const Replay& replay) {
     subject.launch.arguments.author = subject.site.author;
     list_buffers(subject);
   }
-  return subjects;
+  if (replay.graph->kernels.size() > kMostSubjectsAtOnce) return subjects;
+  std::vector<Subject> for_each_node;
+  for (const Subject& subject : subjects) for_each_node.insert(for_each_node.end(), subject.nodes.size(), subject);
+  return for_each_node;
 }
 
 CheckResult judge(const Subject& subject, const PatchTarget& target, Probe& probe) {
@@ -144,8 +159,25 @@ CheckResult judge(const Subject& subject, const PatchTarget& target, Probe& prob
   if (result == nullptr) return {Outcome::checked};
   const bool has_strayed = result->first_stray_count != 0;
   if (launch.is_routine) return {Outcome::checked, nullptr, has_strayed};
-  auto footprint = std::make_shared<const Footprint>(footprint_of(launch, *result));
-  return {outcome_of(launch, has_strayed || !footprint->empty()), std::move(footprint), has_strayed};
+  LaunchRun run = run_in(*result, launch);
+  CheckResult judged{outcome_of(launch, has_strayed || !run.empty()), nullptr, has_strayed};
+  if (!launch.is_in_graph) {
+    judged.footprint = footprint_of(run, launch.arguments.pointers);
+  } else if (target.launches == 1 && (subject.nodes.size() == 1 || !has_strayed)) {
+    judged.run = std::move(run);
+  }
+  return judged;
+}
+
+void add_node_footprints(const Subject& subject, std::span<const LaunchRun> runs, NodeFootprints& footprints) {
+  if (runs.size() != subject.nodes.size()) return;
+  for (const Work* node : subject.nodes) {
+    const std::vector<PointerArgument> pointers = pointers_of(*node);
+    std::vector<Sequence> buffers;
+    for (const PointerArgument& each : pointers) buffers.push_back(each.buffer.allocated);
+    if (const LaunchRun* run = run_of_node(buffers, runs))
+      footprints[hash_of_node(*node)] = footprint_of(*run, pointers);
+  }
 }
 
 }  // namespace cudaguard

@@ -4,6 +4,7 @@
 #include "checks/access/coverage.h"
 #include "checks/access/patching.h"
 #include "checks/access/strays.h"
+#include "evidence/node_runs.h"
 #include "state/library_calls.h"
 
 namespace cudaguard {
@@ -17,6 +18,11 @@ struct Subject {
 };
 
 Subject subject_of(const Launch& launch, const LaunchBuffers& arguments, bool is_routine);
+
+// Each takes a job of about 300 KiB on the GPU.
+constexpr size_t kMostSubjectsAtOnce = 128;
+
+// In a graph of no more kernels than that, a subject is repeated for each of its nodes, so that each has its own job.
 std::vector<Subject> subjects_of(const Replay& replay);
 
 struct CheckResult {
@@ -24,10 +30,14 @@ struct CheckResult {
   std::shared_ptr<const Footprint> footprint{};  // null if the launch is routine, failed, faulted or still runs
   bool has_strayed = true;                       // it touched more than its arguments' buffers, or may have
   bool is_running = false;
+  std::optional<LaunchRun> run{};  // of a job that one node of a graph had to itself
   NodeFootprints of_nodes{};
 };
 
 // Reports its worst access, if it has one. The GPU must be quiet or have faulted.
 CheckResult judge(const Subject& subject, const PatchTarget& target, Probe& probe);
+
+// Adds nothing unless there is a run for each of the subject's nodes.
+void add_node_footprints(const Subject& subject, std::span<const LaunchRun> runs, NodeFootprints& footprints);
 
 }  // namespace cudaguard

@@ -27,6 +27,7 @@ struct Step {
   StreamWork work{};
   std::vector<MemoryUse> uses{};
   std::optional<LaunchBuffers> unmeasured{};
+  uint64_t hash = 0;
 };
 
 struct InstanceNodes {
@@ -44,6 +45,7 @@ HiddenOrder read_launch(const Work& launch, Step& step) {
   if (may_signal_host(buffers)) return HiddenOrder::signals;
   step.work.kernel = launch.kernel;
   step.work.author = buffers.author;
+  step.hash = hash_of_node(launch);
   if (!buffers.pointers.empty()) step.unmeasured = std::move(buffers);
   return HiddenOrder::none;
 }
@@ -96,21 +98,21 @@ std::optional<InstanceNodes> read_nodes(CUgraph graph) {
 }
 
 // Returns whether anything was learnt.
-bool fill_in(std::vector<Step>& steps, const NodeFootprints& measured) {
-  bool has_news = false;
-  for (Step& step : steps) {
-    if (!step.unmeasured) continue;
-    if (const auto found = measured.find(step.unmeasured->kernel_and_shape); found != measured.end()) {
-      append_seen_uses(*found->second, *step.unmeasured, step.uses);
-    } else if (!append_uses(*step.unmeasured, step.uses)) {
-      continue;
-    }
-    // A graph's launch is not measured for having new numbers, so a guess would never be put right.
-    std::erase_if(step.uses, [](const MemoryUse& use) { return use.proof >= Proof::similar_launch; });
-    step.unmeasured.reset();
-    has_news = true;
+bool fill_in(Step& step, const NodeFootprints& measured) {
+  if (!step.unmeasured) return false;
+  LaunchBuffers& launch = *step.unmeasured;
+  bool is_known = append_uses(launch, step.uses);
+  if (const auto found = measured.find(step.hash); found != measured.end()) {
+    launch.measured = found->second;
+    // An updated instance cannot be measured. What is known already may be fuller, as a graph's pool is left out here.
+    if (!is_known) keep_footprint(launch);
+    step.uses.clear();
+    is_known = append_uses(launch, step.uses);
   }
-  return has_news;
+  // A graph's launch is not measured for having new numbers, so a guess would never be put right.
+  std::erase_if(step.uses, [](const MemoryUse& use) { return use.proof >= Proof::similar_launch; });
+  if (is_known) step.unmeasured.reset();
+  return is_known;
 }
 
 // In the next replay the data may lead a kernel to another part of a buffer.
@@ -167,9 +169,11 @@ JudgedReplay judge_replay(CUgraphExec instance, const NodeFootprints& measured) 
   if (found == instances->end()) return {};
   InstanceNodes& nodes = found->second;
   JudgedReplay judged;
-  const bool is_first = !nodes.touches;
-  const bool has_news = (is_first || !measured.empty()) && fill_in(nodes.steps, measured);
-  if (is_first || has_news) judged.new_races = judge(nodes);
+  bool has_news = !nodes.touches;
+  if (has_news || !measured.empty()) {
+    for (Step& step : nodes.steps) has_news = fill_in(step, measured) || has_news;
+  }
+  if (has_news) judged.new_races = judge(nodes);
   if (nodes.hidden == HiddenOrder::none) judged.touches = nodes.touches;
   return judged;
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <span>
 
+#include "simulator/driver/patches.h"
 #include "simulator/driver/state.h"
 
 namespace simulator {
@@ -60,6 +61,12 @@ CUresult cuGraphDestroy(CUgraph graph) {
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec instance) { return cuGraphDestroy(reinterpret_cast<CUgraph>(instance)); }
+
+CUresult cuGraphExecUpdate(CUgraphExec instance, CUgraph graph, CUgraphExecUpdateResultInfo* /*result*/) {
+  auto& contents = *reinterpret_cast<CUgraph>(instance) = *graph;
+  bind_to_patches(contents);
+  return CUDA_SUCCESS;
+}
 
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
   std::vector<CUgraphNode> all;

@@ -1,5 +1,7 @@
 // Streams, events, captures and graphs. Work runs when it is queued, unless its stream is busy or has faulted.
 // A fault stays unnoticed until the next synchronisation.
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <thread>
 #include <utility>
@@ -12,7 +14,31 @@ namespace {
 
 thread_local CUstreamCaptureMode thread_capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
-CUstream create_stream(bool blocking) { return *state().streams.insert(new CUstream_st{current, blocking}).first; }
+// A handle is a pointer from malloc, so the next one is likely to be the last that was freed. A fresh one has an
+// address that none had before, and still leaves no memory behind.
+template <class Object>
+struct Handles {
+  static inline const bool kAreFresh = !setting("SIM_FRESH_HANDLES", "").empty();
+
+  static Object* make(Object object) {
+    constexpr size_t kRoom = size_t{1} << 36;
+    if (!kAreFresh) return new Object(std::move(object));
+    static auto* next = static_cast<char*>(
+        mmap(nullptr, kRoom, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    [[maybe_unused]] static const int small_pages = madvise(next, kRoom, MADV_NOHUGEPAGE);
+    return new (std::exchange(next, next + getpagesize())) Object(std::move(object));
+  }
+
+  static void destroy(Object* object) {
+    if (!kAreFresh) return delete object;
+    object->~Object();
+    madvise(object, getpagesize(), MADV_DONTNEED);
+  }
+};
+
+CUstream create_stream(bool blocking) {
+  return *state().streams.insert(Handles<CUstream_st>::make({current, blocking})).first;
+}
 
 CUstream capturing_stream(bool blocking_only) {
   const auto found = std::ranges::find_if(state().streams, [&](CUstream stream) {
@@ -20,9 +46,6 @@ CUstream capturing_stream(bool blocking_only) {
   });
   return found != state().streams.end() ? *found : nullptr;
 }
-
-// A handle is a pointer from malloc, so the next one is likely to be the last that was freed.
-bool reuses_handles() { return setting("SIM_FRESH_HANDLES", "").empty(); }
 
 bool is_legacy(CUstream stream) { return stream == nullptr || stream == CU_STREAM_LEGACY; }
 
@@ -147,7 +170,7 @@ CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int /*prio
 CUresult cuStreamDestroy(CUstream handle) {
   return with_stream(__func__, handle, [](CUstream stream) {
     state().streams.erase(stream);
-    if (reuses_handles()) delete stream;
+    Handles<CUstream_st>::destroy(stream);
     return CUDA_SUCCESS;
   });
 }
@@ -192,7 +215,7 @@ CUresult cuStreamWaitValue32(CUstream handle, CUdeviceptr address, cuuint32_t va
 
 CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
   return api(__func__, Needs::context, [&] {
-    *event = *state().events.insert(new CUevent_st{current}).first;
+    *event = *state().events.insert(Handles<CUevent_st>::make({current})).first;
     return CUDA_SUCCESS;
   });
 }
@@ -200,7 +223,7 @@ CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
 CUresult cuEventDestroy(CUevent event) {
   return api(__func__, Needs::context, [&] {
     if (state().events.erase(event) == 0) return CUDA_ERROR_INVALID_HANDLE;
-    if (reuses_handles()) delete event;
+    Handles<CUevent_st>::destroy(event);
     return CUDA_SUCCESS;
   });
 }
