@@ -1,5 +1,6 @@
 #include "gpu/graph_layout.h"
 
+#include <algorithm>
 #include <set>
 #include <unordered_map>
 
@@ -15,17 +16,37 @@ struct Unsorted {
   std::vector<size_t> after;
 };
 
-std::optional<std::vector<CUgraphNode>> dependencies_of(CUgraphNode node) {
-  return nodes_from([&](CUgraphNode* into, size_t* count) {
-    std::vector<CUgraphEdgeData> kinds(*count);
-    return driver().node_edges(node, into, into != nullptr ? kinds.data() : nullptr, count);
-  });
+template <class Query>
+std::optional<std::vector<CUgraphNode>> nodes_from(const Query& query) {
+  size_t count = 0;
+  if (!query(nullptr, &count)) return std::nullopt;
+  std::vector<CUgraphNode> nodes(count);
+  return count == 0 || query(nodes.data(), &count) ? std::optional(nodes) : std::nullopt;
 }
 
 }  // namespace
 
 std::optional<std::vector<CUgraphNode>> nodes_of(CUgraph graph) {
   return nodes_from([&](CUgraphNode* into, size_t* count) { return driver().graph_nodes(graph, into, count); });
+}
+
+// Such edges came with CUDA 12.3, and so did the query that tells of them.
+std::optional<Dependencies> dependencies_of(CUgraphNode node) {
+  std::vector<CUgraphEdgeData> edges;
+  auto nodes = nodes_from([&](CUgraphNode* into, size_t* count) {
+    edges.resize(*count);
+    const CUresult result = driver().node_edges.result(node, into, into != nullptr ? edges.data() : nullptr, count);
+    return result == CUDA_ERROR_NOT_FOUND ? driver().node_dependencies(node, into, count) : result == CUDA_SUCCESS;
+  });
+  if (!nodes) return std::nullopt;
+  const auto is_early = [](const CUgraphEdgeData& edge) { return edge.from_port != 0 || edge.type != 0; };
+  return Dependencies{std::move(*nodes), std::ranges::any_of(edges, is_early)};
+}
+
+bool has_overlapping_nodes(CUgraph graph) {
+  return std::ranges::any_of(nodes_of(graph).value_or(std::vector<CUgraphNode>()), [](CUgraphNode node) {
+    return dependencies_of(node).value_or(Dependencies{}).may_overlap;
+  });
 }
 
 std::optional<std::vector<GraphNode>> layout_of(CUgraph graph) {
@@ -39,9 +60,9 @@ std::optional<std::vector<GraphNode>> layout_of(CUgraph graph) {
   for (size_t place = 0; place < nodes.size(); place++) {
     const auto dependencies = dependencies_of((*handles)[place]);
     if (!dependencies || !driver().node_type((*handles)[place], &nodes[place].type)) return std::nullopt;
-    for (CUgraphNode earlier : *dependencies) nodes[places.at(earlier)].followers.push_back(place);
-    nodes[place].unmet = dependencies->size();
-    if (dependencies->empty()) ready.insert(place);
+    for (CUgraphNode earlier : dependencies->nodes) nodes[places.at(earlier)].followers.push_back(place);
+    nodes[place].unmet = dependencies->nodes.size();
+    if (dependencies->nodes.empty()) ready.insert(place);
   }
 
   std::vector<GraphNode> layout;

@@ -8,17 +8,18 @@
 
 namespace cudaguard {
 
-// For a driver function that lists nodes when it is given room, and counts them when it is not.
-template <class Query>
-std::optional<std::vector<CUgraphNode>> nodes_from(const Query& query) {
-  size_t count = 0;
-  if (!query(nullptr, &count)) return std::nullopt;
-  std::vector<CUgraphNode> nodes(count);
-  return count == 0 || query(nodes.data(), &count) ? std::optional(nodes) : std::nullopt;
-}
-
 // In the order in which they were added.
 std::optional<std::vector<CUgraphNode>> nodes_of(CUgraph graph);
+
+struct Dependencies {
+  std::vector<CUgraphNode> nodes;
+  bool may_overlap = false;  // the node may start before one of them has ended, as a programmatic dependent launch does
+};
+
+std::optional<Dependencies> dependencies_of(CUgraphNode node);
+
+// Whether that is so for any of its own nodes.
+bool has_overlapping_nodes(CUgraph graph);
 
 struct GraphNode {
   CUgraphNode handle = nullptr;

@@ -1,5 +1,6 @@
 """Healthy programs with many kinds of kernels and streams. Full mode must keep their results, and say nothing."""
 
+import os
 import sys
 from typing import Any
 
@@ -138,6 +139,25 @@ def cupy_streams() -> str:
     for _, done in parts:
         cupy.cuda.get_current_stream().wait_event(done)
     return str(sum(part for part, _ in parts))
+
+
+def jax_branches() -> str:
+    """XLA builds its graphs node by node, with programmatic dependent launches in parallel branches."""
+    os.environ["XLA_FLAGS"] = "--xla_gpu_graph_min_graph_size=1 --xla_gpu_command_buffer_scheduling_mode=CONCURRENT"
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    import jax
+
+    def loss(weights: list[Any], inputs: Any) -> Any:
+        left = right = inputs
+        for one, other in zip(weights[::2], weights[1::2], strict=True):
+            left, right = jax.numpy.tanh(left @ one), jax.nn.softmax(right @ other)
+        return (left * right).sum()
+
+    weights = list(jax.random.normal(jax.random.key(0), (6, 128, 128)) / 10)
+    step = jax.jit(jax.value_and_grad(loss))
+    for _ in range(5):
+        value, _ = step(weights, jax.numpy.ones((32, 128)))
+    return f"{value:.1f}"
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// Needs a GPU, and PyTorch, Transformers, timm, Triton and CuPy in python3.
+// Needs a GPU, and PyTorch, Transformers, timm, Triton, CuPy and JAX in python3.
 #include "harness/process.h"
 
 namespace harness {
@@ -9,7 +9,7 @@ class InFullMode : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(Frameworks, InFullMode,
                          testing::Values("vision_models", "language_models", "compiled_graphs", "graphed_callable",
                                          "data_parallel", "sharded", "offloaded_activations", "prefetching_loader",
-                                         "cupy_streams", "grouped_products", "split_attention"),
+                                         "cupy_streams", "grouped_products", "split_attention", "jax_branches"),
                          [](const auto& info) { return info.param; });
 
 TEST_P(InFullMode, RunsUnchangedAndHearsNothing) {

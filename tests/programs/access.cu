@@ -216,6 +216,25 @@ SCENARIO(access_in_graph) {
   show(cudaDeviceSynchronize());
 }
 
+// The second kernel may start before the first has ended. A graph with a host function gets no markers.
+static void replay_overlapping_kernels(bool has_host_function) {
+  float* data = zeros(100);
+  cudaStream_t stream = new_stream(cudaStreamDefault);
+  cudaLaunchAttribute overlap{cudaLaunchAttributeProgrammaticStreamSerialization};
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{dim3(1), dim3(128), 0, stream, &overlap, 1};
+  cudaGraphExec_t instance = captured(stream, [&] {
+    HERE(WALK(stream, data, 0, 1, pick(101, 100), Step::read));
+    cudaLaunchKernelEx(&config, triton_poi_walk, data, 0L, 1L, 50, Step::read);
+    if (has_host_function) cudaLaunchHostFunc(stream, [](void*) {}, nullptr);
+  });
+  show(cudaGraphLaunch(instance, stream));
+  show(cudaDeviceSynchronize());
+}
+
+SCENARIO(access_in_overlapped_node) { replay_overlapping_kernels(false); }
+SCENARIO(access_in_overlapped_node_with_no_markers) { replay_overlapping_kernels(true); }
+
 // No patch can be made while it is instantiated, so it would die of a later one.
 SCENARIO(access_graph_made_beside_long_kernel) {
   float* data = zeros(100);

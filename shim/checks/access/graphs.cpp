@@ -7,9 +7,11 @@
 #include "checks/access/check.h"
 #include "checks/access/graph_modules.h"
 #include "checks/access/sampling.h"
+#include "gpu/graph_layout.h"
 #include "options/options.h"
 #include "state/call.h"
 #include "state/modules.h"
+#include "state/skipped.h"
 #include "support/hash.h"
 #include "support/lifetime.h"
 
@@ -20,6 +22,7 @@ using Due = LaunchSampler::Due;
 
 struct CheckableInstance {
   uint64_t number = 0;
+  bool has_overlaps = false;
   size_t next_subject = 0;
   bool has_suspect = false;
 };
@@ -51,6 +54,11 @@ bool holds_collective(const Graph& graph) {
   return std::ranges::any_of(graph.kernels, [](const Work& node) { return is_collective(*node.kernel); });
 }
 
+// Also in a child graph, whose edges are not read.
+bool holds_dependent_launch(const Graph& graph) {
+  return std::ranges::any_of(graph.kernels, [](const Work& node) { return node.shape.overlaps_previous; });
+}
+
 }  // namespace
 
 void note_kernel_in_graph(const KernelCall& call, CUcontext context) {
@@ -63,6 +71,13 @@ void note_kernel_in_graph(const KernelCall& call, CUcontext context) {
 
 void note_conditional_node() { any_delicate_node = true; }
 
+bool can_run_one_by_one(const Graph& graph) {
+  const auto may_wait = [](const Work& node) {
+    return habits_of(*node.kernel).may_poll && author_of(*node.kernel, node.stack) < Author::framework;
+  };
+  return has_sanitizer() && !holds_collective(graph) && std::ranges::none_of(graph.kernels, may_wait);
+}
+
 void begin_instantiation(uint64_t flags) {
   GraphCall& call = per_thread<GraphCall>() = {now(), Due::new_launch};
   const bool is_safe = !any_delicate_node && (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) == 0;
@@ -70,15 +85,17 @@ void begin_instantiation(uint64_t flags) {
     call.patched = begin_patched_instantiation(kForKnownKernel);
 }
 
-void end_instantiation(CUgraphExec instance) {
+void end_instantiation(CUgraphExec instance, CUgraph graph) {
   const GraphCall call = std::exchange(per_thread<GraphCall>(), {});
   if (instance != nullptr) note_instance_made_under(call.patched);
   forget_instance(instance);
   if (call.patched.empty()) return;
   end_patched_instantiation();
   spend_on_check(call.due, call.start);
+  if (instance == nullptr) return;
+  const bool has_overlaps = has_overlapping_nodes(graph);
   const Locked<Instances> instances;
-  if (instance != nullptr) instances->checkable[instance] = {++instances->made};
+  instances->checkable[instance] = {++instances->made, has_overlaps};
 }
 
 void note_instance_changed(const void* instance) {
@@ -102,6 +119,11 @@ void begin_replay(const Replay& replay) {
   call.due = is_midway || instance.has_suspect ? Due::new_kernel : count_replay(key_of(instance));
   if (call.due == Due::no) return;
   if (holds_collective(*replay.graph)) return forget_instance(replay.instance);
+
+  if (!replay.graph->replays_are_marked && (instance.has_overlaps || holds_dependent_launch(*replay.graph))) {
+    count_skipped("graphs were not instrumented, since their kernels overlap");
+    return forget_instance(replay.instance);
+  }
 
   std::vector<Subject> subjects = subjects_of(replay);
   if (options().access == AccessChecks::off)

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "checks/access/graphs.h"
 #include "checks/blame/marked_graph.h"
 #include "gpu/driver.h"
 #include "state/call.h"
@@ -33,7 +34,8 @@ void GraphMarkerChecker::after(const Instantiate& instantiation, Status status) 
   if (!status.ok() || instantiation.is_update || current_call().is_observed) return;
   const std::shared_ptr<Graph> graph = graph_of(*instantiation.instance);
   if (!graph || graph->kernels.size() < 2) return;
-  CUgraphExec copy = instantiate_with_markers(instantiation.graph, instantiation.flags, *graph);
+  CUgraphExec copy =
+      instantiate_with_markers(instantiation.graph, instantiation.flags, *graph, can_run_one_by_one(*graph));
   if (copy == nullptr) return count_skipped("graphs had no markers between their kernels");
   graph->replays_are_marked = true;
   const MarkedCopy marked{copy, current_context(), graph};

@@ -20,7 +20,8 @@ struct Chain {
 
 class Marking {
  public:
-  Marking(CUgraph graph, Graph& known) : graph_(graph), known_(known) {}
+  Marking(CUgraph graph, Graph& known, bool may_end_overlaps)
+      : graph_(graph), known_(known), may_end_overlaps_(may_end_overlaps) {}
 
   bool mark_all() {
     const auto nodes = nodes_of(graph_);
@@ -31,17 +32,16 @@ class Marking {
   }
 
  private:
-  // The query of dependencies fails for an edge that lets two kernels overlap, which a marker would undo.
+  // A marker waits for the end of all that its kernel depends on, so the two no longer overlap.
   bool mark(CUgraphNode node) {
     CUgraphNodeType type{};
-    const auto after =
-        nodes_from([&](CUgraphNode* into, size_t* count) { return driver().node_dependencies(node, into, count); });
-    if (!after || !driver().node_type(node, &type)) return false;
-    Chain& chain = extend_chain(node, *after);
+    const std::optional<Dependencies> after = dependencies_of(node);
+    if (!after || (after->may_overlap && !may_end_overlaps_) || !driver().node_type(node, &type)) return false;
+    Chain& chain = extend_chain(node, after->nodes);
     if (type != CU_GRAPH_NODE_TYPE_KERNEL)
       return type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET || type == CU_GRAPH_NODE_TYPE_EMPTY;
     if (!is_next_known_kernel(node) || (chain.word == 0 && (chain.word = take_word()) == 0)) return false;
-    CUgraphNode marker = add_write(chain.word, ++kernels_, *after);
+    CUgraphNode marker = add_write(chain.word, ++kernels_, after->nodes);
     return marker != nullptr && driver().add_edges(graph_, &marker, &node, 1);
   }
 
@@ -91,6 +91,7 @@ class Marking {
 
   CUgraph graph_;
   Graph& known_;
+  bool may_end_overlaps_;
   CUcontext context_ = current_context();
   std::vector<Chain> chains_;
   std::map<CUgraphNode, size_t> chain_ending_in_;
@@ -99,7 +100,7 @@ class Marking {
 
 }  // namespace
 
-CUgraphExec instantiate_with_markers(CUgraph graph, uint64_t flags, Graph& known) {
+CUgraphExec instantiate_with_markers(CUgraph graph, uint64_t flags, Graph& known, bool may_end_overlaps) {
   constexpr uint64_t kHarmlessFlags =
       CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
   const RelaxedCapture relaxed;
@@ -107,7 +108,8 @@ CUgraphExec instantiate_with_markers(CUgraph graph, uint64_t flags, Graph& known
   if ((flags & ~kHarmlessFlags) != 0 || current_context() == nullptr || !driver().clone_graph(&copy, graph))
     return nullptr;
   CUgraphExec instance = nullptr;
-  const bool is_made = Marking(copy, known).mark_all() && driver().instantiate(&instance, copy, flags);
+  const bool is_made =
+      Marking(copy, known, may_end_overlaps).mark_all() && driver().instantiate(&instance, copy, flags);
   driver().destroy_graph(copy);
   if (!is_made) known.chain_words.clear();
   return is_made ? instance : nullptr;

@@ -86,11 +86,12 @@ CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* l
 
 #undef cuGraphNodeGetDependencies
 CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode* after, size_t* count) {
-  return list(node->after, after, count);
+  return node->overlaps ? CUDA_ERROR_LOSSY_QUERY : list(node->after, after, count);
 }
 
-CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode* after, CUgraphEdgeData* /*edges*/,
-                                       size_t* count) {
+CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode* after, CUgraphEdgeData* edges, size_t* count) {
+  if (edges != nullptr && node->overlaps)
+    edges[0] = {CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 0, CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
   return list(node->after, after, count);
 }
 

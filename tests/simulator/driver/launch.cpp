@@ -79,6 +79,7 @@ CUresult prepare(const char* name, const Request& request, const std::function<C
 
 void describe_kernel(CUgraphNode_st& node, const Request& request) {
   node.type = CU_GRAPH_NODE_TYPE_KERNEL;
+  node.overlaps = request.overlaps && !node.after.empty();
   node.launch = {request.function, request.grid[0], request.grid[1], request.grid[2]};
 }
 

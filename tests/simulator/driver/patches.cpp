@@ -1,5 +1,7 @@
 #include "simulator/driver/patches.h"
 
+#include <utility>
+
 #include "kernels/access_probe.h"
 
 namespace simulator {
@@ -46,14 +48,18 @@ bool announce_launch(const CUfunc_st& kernel, std::array<unsigned, 3> grid, std:
     all.subscriber(nullptr, abi::Domain::graphs, abi::kNodeBegins, &node);
   }
   if (!all.patched.contains(module)) all.job = nullptr;
+  for (const auto& access : std::exchange(all.late_accesses, {})) access();
   return true;
 }
 
 void bind_to_patches(CUgraph_st& instance) {
-  for (auto& node : instance.nodes) {
-    node = [run = node, patched = patches().patched](CUstream stream) {
+  for (size_t index = 0; index < instance.nodes.size(); index++) {
+    const bool is_overlapped = index + 1 < instance.shapes.size() && instance.shapes[index + 1]->overlaps;
+    instance.nodes[index] = [run = instance.nodes[index], patched = patches().patched, is_overlapped](CUstream stream) {
       patches().patched_for_replay = &patched;
+      patches().is_overlapped = is_overlapped;
       run(stream);
+      patches().is_overlapped = false;
       patches().patched_for_replay = nullptr;
     };
   }
@@ -61,9 +67,12 @@ void bind_to_patches(CUgraph_st& instance) {
 
 void show_to_patch(uint64_t instruction, CUdeviceptr address, uint32_t bytes, cudaguard::AccessKind kind) {
   constexpr uint64_t kInstructionBytes = 16;
-  if (patches().job == nullptr) return;
-  cudaguard::AccessProbe<HostMemory>::note(*patches().job, kCodeAddress + instruction * kInstructionBytes, address,
-                                           bytes, kind, false);
+  const auto show = [=] {
+    if (patches().job == nullptr) return;
+    cudaguard::AccessProbe<HostMemory>::note(*patches().job, kCodeAddress + instruction * kInstructionBytes, address,
+                                             bytes, kind, false);
+  };
+  patches().is_overlapped ? patches().late_accesses.push_back(show) : show();
 }
 
 }  // namespace simulator

@@ -16,6 +16,10 @@ struct Patches {
   std::set<CUmodule> patched;
   cudaguard::ProbeJob* job = nullptr;                      // of the kernel that is running
   const std::set<CUmodule>* patched_for_replay = nullptr;  // if it is a node: when its instance was made
+
+  // A node that the next one overlaps has its accesses credited to that one.
+  bool is_overlapped = false;
+  std::vector<std::function<void()>> late_accesses;
 };
 
 Patches& patches();

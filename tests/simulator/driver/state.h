@@ -42,6 +42,7 @@ struct CUgraphNode_st {
   CUDA_MEMCPY3D copy{};
   CUDA_MEMSET_NODE_PARAMS fill{};
   CUgraph body = nullptr;
+  bool overlaps = false;  // its first edge is a programmatic one
 };
 
 struct CUmemPoolHandle_st {
