@@ -207,7 +207,7 @@ void record_graph_destroyed(const void* graph_or_instance) {
 void record_captured_origin(uint64_t capture, CUgraphNode node, NodeOrigin origin) {
   const Locked<Registry> registry;
   const auto found = registry->captures.find(capture);
-  if (found != registry->captures.end()) found->second.second.origins.try_emplace(node, std::move(origin));
+  if (found != registry->captures.end()) found->second.second.origins.emplace(node, std::move(origin));
 }
 
 void record_node_origin(CUgraph graph, CUgraphNode node, NodeOrigin origin) {

@@ -81,7 +81,7 @@ TEST(NodeOrder, AGraphWithTooManyBranchesGetsOnlyTrueRaces) {
 TEST(NodeOrder, ManyForksAndJoinsDoNotUseUpTheBranches) {
   NodeOrder order;
   order.add({}, {}, {});
-  for (size_t join = 0; join < 3 * 3 * NodeOrder::kMostBranches; join += 3) {
+  for (size_t join = 0; join < 10 * NodeOrder::kMostBranches; join += 3) {
     const MemoryUse use{{join, join + 1}, AccessKind::write};
     ASSERT_FALSE(order.add({&join, 1}, {}, {&use, 1}));
     ASSERT_TRUE(order.add({&join, 1}, {}, {&use, 1})) << join;

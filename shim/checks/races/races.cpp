@@ -7,18 +7,15 @@
 #include "checks/access/footprints.h"
 #include "checks/access/graphs.h"
 #include "checks/access/sampling.h"
-#include "checks/races/host_signals.h"
+#include "checks/races/host_side.h"
 #include "checks/races/host_watch.h"
 #include "checks/races/instances.h"
 #include "checks/races/ordering.h"
 #include "checks/races/pinned_pages.h"
 #include "checks/races/source_snapshots.h"
-#include "checks/races/system_calls.h"
 #include "checks/races/uses.h"
 #include "diagnose/failures.h"
-#include "gpu/driver.h"
 #include "gpu/graph_layout.h"
-#include "report/reporter.h"
 #include "rules/race.h"
 #include "state/allocations.h"
 #include "state/call.h"
@@ -35,8 +32,6 @@ using Kind = StreamWork::Kind;
 // A synchronous copy from pageable memory returns before it lands only if it is this small.
 constexpr uint64_t kMostStagedBytes = 64 << 10;
 
-constexpr const char* kLibrarysOwnRaces = "copies were a library's own, and not judged for races";
-
 struct ThreadUses {
   std::vector<MemoryUse> uses;
 };
@@ -46,41 +41,6 @@ std::vector<MemoryUse>& empty_uses() {
   uses.clear();
   return uses;
 }
-
-// Reports them once the locks that were taken after it are free. The watch of the pages may have been first.
-struct ChangedSources {
-  std::vector<HostRace> races;
-
-  ChangedSources() = default;
-  ChangedSources(const ChangedSources&) = delete;
-  ChangedSources& operator=(const ChangedSources&) = delete;
-  ~ChangedSources() {
-    for (const HostRace& race : races) {
-      guarded([&] {
-        if (Finding finding = explain_host_race(race); !was_reported(finding)) publish(std::move(finding));
-      });
-    }
-  }
-};
-
-// The process's ordering, locked, for a change that may settle work.
-class Settling {
- public:
-  Settling() = default;
-  Settling(const Settling&) = delete;
-  Settling& operator=(const Settling&) = delete;
-  ~Settling() {
-    const auto is_over = [&](Tick tick) { return ordering_->is_settled(tick); };
-    if (any_host_watch()) end_host_watches(is_over);
-    changed_.races = end_snapshots(is_over);
-  }
-
-  Ordering* operator->() const { return &*ordering_; }
-
- private:
-  ChangedSources changed_;
-  Locked<Ordering> ordering_;
-};
 
 // A library orders its own set-up in ways that cannot be seen, and its user could change nothing about it.
 void report_race(const Race& race) {
@@ -141,49 +101,6 @@ bool orders_several_gpus(const Copy& copy, std::span<const MemoryUse> uses) {
     const int device = use.buffer.device;
     return !host_can_touch(use.buffer) && device >= 0 && device != copy.stream->identity().device;
   });
-}
-
-// Then protecting a page would make the copy itself fault.
-bool shares_page_tables(int device) {
-  int shares = 0;
-  driver().device_attribute(&shares, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, device);
-  return shares != 0;
-}
-
-void note_writes_to_host(std::span<const MemoryUse> uses) {
-  for (const MemoryUse& use : uses) {
-    if (use.kind == AccessKind::write && use.buffer.on_host()) note_gpu_may_write(use.buffer);
-  }
-}
-
-void watch_if_pinned(const StreamIdentity& stream, Tick tick, const StreamWork& copy, const MemoryUse& use) {
-  if (!use.buffer.on_host() || use.proven) return;
-  if (author_of(copy.stack) == Author::library) return count_skipped(kLibrarysOwnRaces);
-  const bool may_protect = !shares_page_tables(stream.device);
-  if (may_protect) shield_system_calls();
-  ChangedSources changed;
-  const Locked<Ordering> ordering;
-  if (Locked<HostSignals>()->any_under_way() || ordering->is_blind() || ordering->is_settled(tick))
-    return count_skipped("copies were not watched, since the host may know of their end in other ways");
-  if (use.kind == AccessKind::read) changed.races = take_snapshot({copy, use}, tick);
-  if (!may_protect) return count_skipped("copies were not watched, since the GPU uses the host's page tables");
-  watch_host_side({copy, use}, tick);
-}
-
-struct ThreadSignal {
-  bool has_begun = false;
-};
-
-void begin_signal_to_host() {
-  const Locked<Ordering> ordering;
-  Locked<HostSignals>()->begin();
-  per_thread<ThreadSignal>().has_begun = true;
-  end_all_host_watches();
-  drop_snapshots_in({0, UINT64_MAX});
-}
-
-void end_signal_to_host(const Queued& signal) {
-  if (std::exchange(per_thread<ThreadSignal>().has_begun, false)) Locked<HostSignals>()->end(signal.stream);
 }
 
 // The host may learn from this that the stream has come so far.
