@@ -43,12 +43,6 @@ std::optional<Dependencies> dependencies_of(CUgraphNode node) {
   return Dependencies{std::move(*nodes), std::ranges::any_of(edges, is_early)};
 }
 
-bool has_overlapping_nodes(CUgraph graph) {
-  return std::ranges::any_of(nodes_of(graph).value_or(std::vector<CUgraphNode>()), [](CUgraphNode node) {
-    return dependencies_of(node).value_or(Dependencies{}).may_overlap;
-  });
-}
-
 std::optional<std::vector<GraphNode>> layout_of(CUgraph graph) {
   const auto handles = nodes_of(graph);
   if (!handles) return std::nullopt;

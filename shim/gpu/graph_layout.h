@@ -18,9 +18,6 @@ struct Dependencies {
 
 std::optional<Dependencies> dependencies_of(CUgraphNode node);
 
-// Whether that is so for any of its own nodes.
-bool has_overlapping_nodes(CUgraph graph);
-
 struct GraphNode {
   CUgraphNode handle = nullptr;
   CUgraphNodeType type{};

@@ -4,6 +4,11 @@
 
 #include "races.h"
 
+static void run_twice(cudaGraphExec_t instance) {
+  for (int replay = 0; replay < 2; replay++) show(cudaGraphLaunch(instance, nullptr));
+  show(cudaDeviceSynchronize());
+}
+
 // The first launch shows what the captured one touches.
 SCENARIO(race_with_replay) {
   float* data = settled_zeros();
@@ -99,6 +104,23 @@ SCENARIO(race_between_like_nodes) {
   show(cudaDeviceSynchronize());
 }
 
+// The host function keeps markers out, so the last kernel of a branch is credited with the accesses of all. Only the
+// first comes before the other branch, and only that one shares its bytes.
+SCENARIO(race_in_a_graph_with_no_markers) {
+  float* data = settled_zeros();
+  float* source = settled_zeros();
+  cudaStream_t trunk = new_stream();
+  cudaStream_t branch = new_stream();
+  run_twice(captured(trunk, [&] {
+    walk<<<1, kCount, 0, trunk>>>(data, 0, 1, 100, Step::write);
+    make_wait(branch, trunk);
+    walk<<<2, kCount, 0, trunk>>>(data, 100, 1, 100, Step::write);
+    COPY_ASYNC(data, source, 400, branch);
+    make_wait(trunk, branch);
+    cudaLaunchHostFunc(trunk, [](void*) {}, nullptr);
+  }));
+}
+
 // The second graph never runs by itself, so only what the first one showed is known of its kernels.
 SCENARIO(race_after_an_update) {
   float* data = settled_zeros();
@@ -187,11 +209,6 @@ struct HandBuilt {
     return node;
   }
 };
-
-void run_twice(cudaGraphExec_t instance) {
-  for (int replay = 0; replay < 2; replay++) show(cudaGraphLaunch(instance, nullptr));
-  show(cudaDeviceSynchronize());
-}
 
 }  // namespace
 

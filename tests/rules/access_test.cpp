@@ -50,7 +50,7 @@ SCENARIO_CASES(
     {"access_after_a_stream_is_destroyed", {kOutOfBounds}, {"`walk` read past the end"}, full_with()},
     {"access_after_a_copy_has_waited", {kOutOfBounds}, {"`walk` read past the end"}, full_with()},
     {"access_in_overlapped_node", {kOutOfBounds}, {"`walk` read past the end", "!triton"}, full_with()},
-    {"access_in_overlapped_node_with_no_markers", {}, {}, full_with()},
+    {"access_in_overlapped_node_with_no_markers", {kOutOfBounds}, {"`walk` read past the end", "!triton"}, full_with()},
     {"access_in_graph", {kOutOfBounds}, {"`walk` read past the end", "put in a graph at", "replayed at"}, full_with()},
     {"access_long_tensor_map", {"access/tensor-map"}, {"reaches 256 bytes past the end"}, full_with()});
 

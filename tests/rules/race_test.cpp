@@ -57,6 +57,7 @@ SCENARIO_CASES(
     {"race_after_host_function", {"race/host-write"}, {"at offset 4"}, kFull},
     {"race_between_replays", {kUnordered}, {"a graph writes a device allocation"}, kFull},
     {"race_between_like_nodes", {kUnordered}, {"offsets 0 to 399"}, kFull},
+    {"race_in_a_graph_with_no_markers", {}, {}, kFull},
     {"race_after_an_update", {kUnordered}, {"measured in an earlier launch"}, kFull},
     {"race_in_system_call", {kHostRead}, {}, kFull},
     {"race_host_reads_early", {kHostRead}, {"at offset 12"}, kWithoutFootprints},

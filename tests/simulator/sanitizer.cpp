@@ -54,9 +54,9 @@ int sanitizerSetLaunchCallbackData(void* /*launch*/, CUfunction /*kernel*/, void
   return 0;
 }
 
-int sanitizerGetFunctionPcAndSize(CUmodule /*module*/, const char* /*name*/, uint64_t* pc, uint64_t* bytes) {
-  *pc = kCodeAddress;
-  *bytes = 4096;
+int sanitizerGetFunctionPcAndSize(CUmodule /*module*/, const char* name, uint64_t* pc, uint64_t* bytes) {
+  *pc = code_address_of(name);
+  *bytes = kCodeBytes;
   return 0;
 }
 }

@@ -181,7 +181,7 @@ void GateExit::after(const EndContext& /*end*/, Status /*status*/) { leave_gate(
 // The copy with markers, which runs in the instance's place, is made under the same patches.
 void GateExit::after(const Instantiate& instantiation, Status status) {
   if (!instantiation.is_update) {
-    end_instantiation(status.ok() ? *instantiation.instance : nullptr, instantiation.graph);
+    end_instantiation(status.ok() ? *instantiation.instance : nullptr);
   } else if (status.ok()) {
     note_instance_changed(*instantiation.instance);
   }

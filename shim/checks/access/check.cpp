@@ -40,7 +40,9 @@ Check take_check() { return *std::exchange(process_local<UnderWay>().check, std:
 // The GPU is quiet or has faulted.
 CheckResult finish(Check check) {
   const bool has_context = patched_in() != nullptr;
-  if (has_context) std::ranges::for_each(check.targets, locate_code);
+  const bool is_shared = check.graph && shares_jobs(*check.graph);
+  const JobSharers sharers = is_shared ? JobSharers{check.subjects, check.targets} : JobSharers{};
+  if (has_context) std::ranges::for_each(check.targets, [&](PatchTarget& target) { locate_code(target, is_shared); });
   remove_patches();
   is_unfinished = false;
   CheckResult result;
@@ -48,7 +50,7 @@ CheckResult finish(Check check) {
   std::vector<LaunchRun> runs;  // of the subjects in a row that have the same nodes
   for (size_t index = 0; has_context && index < check.targets.size(); index++) {
     const Subject& subject = check.subjects[index];
-    result = judge(subject, check.targets[index], *check.probe);
+    result = judge(subject, check.targets[index], *check.probe, sharers);
     if (check.graph || check.was_left) count_launch(subject.site.kernel, result.outcome);
     if (index != 0 && subject.nodes != check.subjects[index - 1].nodes) runs.clear();
     if (!result.run) continue;

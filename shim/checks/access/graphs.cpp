@@ -7,11 +7,9 @@
 #include "checks/access/check.h"
 #include "checks/access/graph_modules.h"
 #include "checks/access/sampling.h"
-#include "gpu/graph_layout.h"
 #include "options/options.h"
 #include "state/call.h"
 #include "state/modules.h"
-#include "state/skipped.h"
 #include "support/hash.h"
 #include "support/lifetime.h"
 
@@ -22,7 +20,6 @@ using Due = LaunchSampler::Due;
 
 struct CheckableInstance {
   uint64_t number = 0;
-  bool has_overlaps = false;
   size_t next_subject = 0;
   bool has_suspect = false;
 };
@@ -54,11 +51,6 @@ bool holds_collective(const Graph& graph) {
   return std::ranges::any_of(graph.kernels, [](const Work& node) { return is_collective(*node.kernel); });
 }
 
-// Also in a child graph, whose edges are not read.
-bool holds_dependent_launch(const Graph& graph) {
-  return std::ranges::any_of(graph.kernels, [](const Work& node) { return node.shape.overlaps_previous; });
-}
-
 }  // namespace
 
 void note_kernel_in_graph(const KernelCall& call, CUcontext context) {
@@ -85,17 +77,15 @@ void begin_instantiation(uint64_t flags) {
     call.patched = begin_patched_instantiation(kForKnownKernel);
 }
 
-void end_instantiation(CUgraphExec instance, CUgraph graph) {
+void end_instantiation(CUgraphExec instance) {
   const GraphCall call = std::exchange(per_thread<GraphCall>(), {});
   if (instance != nullptr) note_instance_made_under(call.patched);
   forget_instance(instance);
   if (call.patched.empty()) return;
   end_patched_instantiation();
   spend_on_check(call.due, call.start);
-  if (instance == nullptr) return;
-  const bool has_overlaps = has_overlapping_nodes(graph);
   const Locked<Instances> instances;
-  instances->checkable[instance] = {++instances->made, has_overlaps};
+  if (instance != nullptr) instances->checkable[instance] = {++instances->made};
 }
 
 void note_instance_changed(const void* instance) {
@@ -119,11 +109,6 @@ void begin_replay(const Replay& replay) {
   call.due = is_midway || instance.has_suspect ? Due::new_kernel : count_replay(key_of(instance));
   if (call.due == Due::no) return;
   if (holds_collective(*replay.graph)) return forget_instance(replay.instance);
-
-  if (!replay.graph->replays_are_marked && (instance.has_overlaps || holds_dependent_launch(*replay.graph))) {
-    count_skipped("graphs were not instrumented, since their kernels overlap");
-    return forget_instance(replay.instance);
-  }
 
   std::vector<Subject> subjects = subjects_of(replay);
   if (options().access == AccessChecks::off)

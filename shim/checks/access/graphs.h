@@ -9,12 +9,12 @@ namespace cudaguard {
 void note_kernel_in_graph(const KernelCall& call, CUcontext context);
 void note_conditional_node();
 
-// The patches credit a kernel's accesses to the next one if the two overlap, so such a graph is checked only in a copy
-// where they do not. That is safe unless a kernel may wait for a later one, which only the Sanitizer API shows.
+// Its kernels have jobs of their own only with markers between them, which end any overlap. That is safe unless a
+// kernel may wait for a later one, which only the Sanitizer API shows.
 bool can_run_one_by_one(const Graph& graph);
 
 void begin_instantiation(uint64_t flags);
-void end_instantiation(CUgraphExec instance, CUgraph graph);  // the instance is null if it failed
+void end_instantiation(CUgraphExec instance);  // null if it failed
 
 // An instance that was changed cannot run under a patch.
 void note_instance_changed(const void* instance);

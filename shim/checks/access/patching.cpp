@@ -174,9 +174,10 @@ CUmodule module_of(CUfunction function, const Kernel& kernel) {
   return function_module(&module, function) ? module : nullptr;
 }
 
-void locate_code(PatchTarget& target) {
+void locate_code(PatchTarget& target, bool always) {
+  if (target.module == nullptr) return;
   if (const Locked<Loaded> loaded; loaded->cubins.contains(target.module)) target.cubin = loaded->cubins[target.module];
-  if (target.cubin) target.code = library.load()->code_of(target.module, std::string(target.symbol));
+  if (target.cubin || always) target.code = library.load()->code_of(target.module, std::string(target.symbol));
 }
 
 void aim_at_next_launch(PatchTarget& target) { next_launch = &target; }

@@ -27,9 +27,15 @@ struct PatchTarget {
   CUmodule module = nullptr;                   // null until one has
   Sanitizer::CodeRange code{};                 // this and the next: from `locate_code`
   std::shared_ptr<const std::string> cubin{};  // null if it has no lines
+
+  [[nodiscard]] uint32_t offset_of(const AccessSample& access) const {
+    return access.instruction - instruction_id(code.begin);
+  }
+  [[nodiscard]] bool has_made(const AccessSample& access) const { return offset_of(access) < code.bytes; }
 };
 
-void locate_code(PatchTarget& target);
+// Without lines in its module, the code is located only if `always`.
+void locate_code(PatchTarget& target, bool always);
 
 // These two are about the call that this thread is about to make.
 void aim_at_next_launch(PatchTarget& target);

@@ -196,6 +196,12 @@ bool was_computed_with(size_t source, const ProbedLaunch& launch, const Probe& p
 
 }  // namespace
 
+std::optional<BadAccess> judge_access(const ProbedLaunch& launch, const Probe& probe, const AccessSample& access) {
+  const Judge judge(launch, probe, false);
+  const std::optional<BadAccess> bad = judge.judge(access, nullptr);
+  return bad && !judge.is_harmless(*bad) ? bad : std::nullopt;
+}
+
 std::optional<BadAccess> worst_access(const ProbedLaunch& launch, const Probe& probe, const ProbeResult* result) {
   const Judge judge(launch, probe, result == nullptr);
   std::optional<BadAccess> worst;

@@ -19,4 +19,7 @@ struct ProbedLaunch {
 // The worst of them, since one bug tends to spoil several instructions. `result` is null if the launch faulted.
 std::optional<BadAccess> worst_access(const ProbedLaunch& launch, const Probe& probe, const ProbeResult* result);
 
+// For an access that this launch made, but that was recorded in another's job.
+std::optional<BadAccess> judge_access(const ProbedLaunch& launch, const Probe& probe, const AccessSample& access);
+
 }  // namespace cudaguard

@@ -64,8 +64,8 @@ void report_access(const BadAccess& bad, const Subject& subject, const PatchTarg
   AccessSite site = subject.site;
   site.has_faulted = has_faulted;
   site.stack = stack_of_node_using(bad.buffer, subject);
-  const uint32_t offset = bad.access.instruction - instruction_id(target.code.begin);
-  if (target.cubin && offset < target.code.bytes) site.lines = lines_at(*target.cubin, site.kernel->symbol, offset);
+  if (target.cubin && target.has_made(bad.access))
+    site.lines = lines_at(*target.cubin, site.kernel->symbol, target.offset_of(bad.access));
   if (site.author == Author::library) {
     site.library_call =
         subject.library_function != nullptr ? subject.library_function->symbol : library_call_in(site.stack);
@@ -74,6 +74,20 @@ void report_access(const BadAccess& bad, const Subject& subject, const PatchTarg
   if (bad.fault == BadAccess::Fault::freed && was_reported(bad_argument_cause(site_of(site.stack))))
     finding.follows = Rule::deep_bad_argument;
   publish(std::move(finding));
+}
+
+// The instruction names the kernel, and the buffer tells apart that kernel's subjects.
+void report_for_its_maker(const BadAccess& found, const Subject& finder, const JobSharers& sharers,
+                          const Probe& probe) {
+  const auto has_made = [&](const PatchTarget& target) { return target.has_made(found.access); };
+  const bool has_one_maker = std::ranges::count_if(sharers.targets, has_made) == 1;
+  for (size_t index = 0; index < sharers.subjects.size(); index++) {
+    const Subject& subject = sharers.subjects[index];
+    if (!has_made(sharers.targets[index])) continue;
+    const auto bad = &subject == &finder ? found : judge_access(subject.launch, probe, found.access);
+    if (bad && (has_one_maker || (!bad->buffer_is_nearest && subject.launch.arguments.includes(bad->buffer))))
+      return report_access(*bad, subject, sharers.targets[index], false);
+  }
 }
 
 LaunchRun run_in(const ProbeResult& result, const ProbedLaunch& launch) {
@@ -141,13 +155,13 @@ std::vector<Subject> subjects_of(const Replay& replay) {
     subject.launch.arguments.author = subject.site.author;
     list_buffers(subject);
   }
-  if (replay.graph->kernels.size() > kMostSubjectsAtOnce) return subjects;
+  if (replay.graph->kernels.size() > kMostSubjectsAtOnce || shares_jobs(*replay.graph)) return subjects;
   std::vector<Subject> for_each_node;
   for (const Subject& subject : subjects) for_each_node.insert(for_each_node.end(), subject.nodes.size(), subject);
   return for_each_node;
 }
 
-CheckResult judge(const Subject& subject, const PatchTarget& target, Probe& probe) {
+CheckResult judge(const Subject& subject, const PatchTarget& target, Probe& probe, const JobSharers& sharers) {
   const ProbedLaunch& launch = subject.launch;
   if (target.module == nullptr) return {};
   if (launch.is_routine && probe.notes().needs_judging == 0)
@@ -155,7 +169,12 @@ CheckResult judge(const Subject& subject, const PatchTarget& target, Probe& prob
   const ProbeResult* result = probe.fetch(target.job, launch.ranges.size());
   // What survives a fault does not say which node it came from.
   if (result == nullptr && launch.is_in_graph) return {};
-  if (const auto bad = worst_access(launch, probe, result)) report_access(*bad, subject, target, result == nullptr);
+  const std::optional<BadAccess> bad = worst_access(launch, probe, result);
+  if (!sharers.subjects.empty()) {
+    if (bad) report_for_its_maker(*bad, subject, sharers, probe);
+    return {Outcome::checked};
+  }
+  if (bad) report_access(*bad, subject, target, result == nullptr);
   if (result == nullptr) return {Outcome::checked};
   const bool has_strayed = result->first_stray_count != 0;
   if (launch.is_routine) return {Outcome::checked, nullptr, has_strayed};

@@ -19,6 +19,9 @@ struct Subject {
 
 Subject subject_of(const Launch& launch, const LaunchBuffers& arguments, bool is_routine);
 
+// Kernels that follow each other in a graph with nothing between them all report to the job of the last.
+inline bool shares_jobs(const Graph& graph) { return graph.kernels.size() > 1 && !graph.replays_are_marked; }
+
 // Each takes a job of about 300 KiB on the GPU.
 constexpr size_t kMostSubjectsAtOnce = 128;
 
@@ -34,8 +37,14 @@ struct CheckResult {
   NodeFootprints of_nodes{};
 };
 
+// The subjects of a replay whose kernels share jobs, each with its target.
+struct JobSharers {
+  std::span<const Subject> subjects{};
+  std::span<const PatchTarget> targets{};
+};
+
 // Reports its worst access, if it has one. The GPU must be quiet or have faulted.
-CheckResult judge(const Subject& subject, const PatchTarget& target, Probe& probe);
+CheckResult judge(const Subject& subject, const PatchTarget& target, Probe& probe, const JobSharers& sharers);
 
 // Adds nothing unless there is a run for each of the subject's nodes.
 void add_node_footprints(const Subject& subject, std::span<const LaunchRun> runs, NodeFootprints& footprints);

@@ -1,5 +1,6 @@
 #include "simulator/driver/patches.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "kernels/access_probe.h"
@@ -12,6 +13,11 @@ namespace abi = cudaguard::sanitizer;
 CUmodule module_of(const CUfunc_st& kernel) {
   static auto* const cubins = new std::set<std::string>;
   return reinterpret_cast<CUmodule>(const_cast<std::string*>(&*cubins->insert(kernel.cubin).first));
+}
+
+bool is_chain(const CUgraphNode_st& first, const CUgraphNode_st& second) {
+  return first.type == CU_GRAPH_NODE_TYPE_KERNEL && second.type == CU_GRAPH_NODE_TYPE_KERNEL &&
+         std::ranges::count(second.after, &first) != 0;
 }
 
 }  // namespace
@@ -33,6 +39,7 @@ bool announce_launch(const CUfunc_st& kernel, std::array<unsigned, 3> grid, std:
                      CUstream stream) {
   Patches& all = patches();
   all.job = nullptr;
+  all.running_code = code_address_of(kernel.name);
   if (all.subscriber == nullptr) return true;
   CUmodule module = module_of(kernel);
   const abi::LaunchData launch{stream->context, stream, stream, module, nullptr, kernel.name.c_str(), grid,
@@ -54,12 +61,13 @@ bool announce_launch(const CUfunc_st& kernel, std::array<unsigned, 3> grid, std:
 
 void bind_to_patches(CUgraph_st& instance) {
   for (size_t index = 0; index < instance.nodes.size(); index++) {
-    const bool is_overlapped = index + 1 < instance.shapes.size() && instance.shapes[index + 1]->overlaps;
-    instance.nodes[index] = [run = instance.nodes[index], patched = patches().patched, is_overlapped](CUstream stream) {
+    const bool is_chained =
+        index + 1 < instance.shapes.size() && is_chain(*instance.shapes[index], *instance.shapes[index + 1]);
+    instance.nodes[index] = [run = instance.nodes[index], patched = patches().patched, is_chained](CUstream stream) {
       patches().patched_for_replay = &patched;
-      patches().is_overlapped = is_overlapped;
+      patches().is_chained = is_chained;
       run(stream);
-      patches().is_overlapped = false;
+      patches().is_chained = false;
       patches().patched_for_replay = nullptr;
     };
   }
@@ -67,12 +75,12 @@ void bind_to_patches(CUgraph_st& instance) {
 
 void show_to_patch(uint64_t instruction, CUdeviceptr address, uint32_t bytes, cudaguard::AccessKind kind) {
   constexpr uint64_t kInstructionBytes = 16;
-  const auto show = [=] {
+  const auto show = [=, code = patches().running_code] {
     if (patches().job == nullptr) return;
-    cudaguard::AccessProbe<HostMemory>::note(*patches().job, kCodeAddress + instruction * kInstructionBytes, address,
-                                             bytes, kind, false);
+    cudaguard::AccessProbe<HostMemory>::note(*patches().job, code + instruction * kInstructionBytes, address, bytes,
+                                             kind, false);
   };
-  patches().is_overlapped ? patches().late_accesses.push_back(show) : show();
+  patches().is_chained ? patches().late_accesses.push_back(show) : show();
 }
 
 }  // namespace simulator

@@ -17,14 +17,20 @@ struct Patches {
   cudaguard::ProbeJob* job = nullptr;                      // of the kernel that is running
   const std::set<CUmodule>* patched_for_replay = nullptr;  // if it is a node: when its instance was made
 
-  // A node that the next one overlaps has its accesses credited to that one.
-  bool is_overlapped = false;
+  uint64_t running_code = 0;
+
+  // A kernel node's accesses go to the job of the next node, if that is a kernel which waits for it.
+  bool is_chained = false;
   std::vector<std::function<void()>> late_accesses;
 };
 
 Patches& patches();
 
-constexpr uint64_t kCodeAddress = 0x10000;
+constexpr uint64_t kCodeBytes = 4096;
+
+inline uint64_t code_address_of(std::string_view kernel) {
+  return (std::hash<std::string_view>()(kernel) % 0xFFFFF + 1) * kCodeBytes;
+}
 
 void announce_module(const CUfunc_st& kernel, CUcontext context);
 
