@@ -122,6 +122,7 @@ bool prepare_jobs(Check& check) {
   for (const Subject& subject : check.subjects) {
     const std::vector<ProbedBuffer>& ranges = subject.launch.ranges;
     check.targets.push_back({job, subject.site.kernel->symbol, subject.site.shape});
+    if (check.graph) check.targets.back().candidates = graph_modules(check.context, subject.site.kernel);
     if (!check.probe->prepare(job, ranges, check.graph ? nullptr : check.stream)) return false;
     job += Probe::job_bytes(ranges.size());
   }

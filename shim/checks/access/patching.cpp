@@ -78,9 +78,9 @@ void on_node(const sanitizer::NodeData& node) {
   if (node.type != CU_GRAPH_NODE_TYPE_KERNEL || !is_patched(launch.module)) return;
   PatchTarget* target = nullptr;
   for (PatchTarget& each : next_replay) {
-    const bool fits = !each.symbol.empty() && is_launch_of(each, launch) &&
-                      std::ranges::equal(each.shape.grid, launch.grid) &&
-                      std::ranges::equal(each.shape.block, launch.block);
+    const bool fits =
+        !each.symbol.empty() && is_launch_of(each, launch) && std::ranges::count(each.candidates, launch.module) != 0 &&
+        std::ranges::equal(each.shape.grid, launch.grid) && std::ranges::equal(each.shape.block, launch.block);
     if (fits && (target == nullptr || each.launches < target->launches)) target = &each;
   }
   if (target != nullptr) return give_job(*target, launch);

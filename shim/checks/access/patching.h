@@ -23,6 +23,7 @@ struct PatchTarget {
   CUdeviceptr job = 0;
   std::string_view symbol;
   LaunchShape shape;
+  std::vector<CUmodule> candidates{};          // those of a graph's kernel: others may have one of its name
   uint32_t launches = 0;                       // that have been given the job
   CUmodule module = nullptr;                   // null until one has
   Sanitizer::CodeRange code{};                 // this and the next: from `locate_code`
