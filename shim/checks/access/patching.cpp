@@ -175,7 +175,7 @@ CUmodule module_of(CUfunction function, const Kernel& kernel) {
 }
 
 void locate_code(PatchTarget& target, bool always) {
-  if (target.module == nullptr) return;
+  if (!is_patched(target.module)) return;  // it may have been unloaded since it ran
   if (const Locked<Loaded> loaded; loaded->cubins.contains(target.module)) target.cubin = loaded->cubins[target.module];
   if (target.cubin || always) target.code = library.load()->code_of(target.module, std::string(target.symbol));
 }
