@@ -69,6 +69,11 @@ struct RecentStreams {
 
 bool is_default(CUstream stream) { return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD; }
 
+StreamKey key_of(CUstream stream) {
+  return {stream, is_default(stream) ? current_context() : nullptr,
+          stream == CU_STREAM_PER_THREAD ? pthread_self() : 0};
+}
+
 StreamIdentity identity_of(const StreamKey& key) {
   if (const auto created = find_handle(key.stream))
     return {key.stream, created->context, created->device, created->flags};
@@ -97,13 +102,20 @@ StreamIdentity identity_of(const StreamKey& key) {
 }  // namespace
 
 StreamRecord* stream_record(CUstream stream) {
-  const StreamKey key{stream, is_default(stream) ? current_context() : nullptr,
-                      stream == CU_STREAM_PER_THREAD ? pthread_self() : 0};
+  const StreamKey key = key_of(stream);
   auto& entries = per_thread<RecentStreams>().entries;
   auto& entry = entries[address_of(stream) % entries.size()];
   const unsigned generation = stream_generation.load(std::memory_order_acquire);
   if (entry.key != key || entry.generation != generation || !entry.record) entry = {key, generation, find_or_add(key)};
   return entry.record.get();
+}
+
+bool has_live_handle(const StreamRecord& record) {
+  const StreamKey key = key_of(record.identity().handle);
+  if (is_destroyed(key.stream)) return false;
+  const Locked<Registry> registry;
+  const auto found = registry->streams.find(key);
+  return found != registry->streams.end() && found->second.get() == &record;
 }
 
 std::shared_ptr<MarkerPool> marker_pool(CUcontext context) {

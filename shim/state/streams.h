@@ -9,6 +9,10 @@ namespace cudaguard {
 // has a context of its own. Null if there is none. Good for the length of this thread's call.
 StreamRecord* stream_record(CUstream stream);
 
+// Whether this thread may pass its handle to the driver, which can crash on that of a destroyed stream. Another
+// thread's default stream, and another context's, have no handle here.
+bool has_live_handle(const StreamRecord& record);
+
 std::shared_ptr<MarkerPool> marker_pool(CUcontext context);
 
 // A wait for a primary context covers its green contexts too.

@@ -1,6 +1,7 @@
 #include <dlfcn.h>
 
 #include <tuple>
+#include <vector>
 
 #include "walk.h"
 
@@ -152,6 +153,20 @@ SCENARIO(race_late_in_a_frameworks_loop) {
     if (count != pick(20, 0)) cudaDeviceSynchronize();
     HERE(triton_poi_walk<<<1, 1024, 0, streams[count % 2]>>>(data, 0, 1, 50, Step::write));
   }
+  show(cudaDeviceSynchronize());
+}
+
+// So many handles are destroyed after the stream that the guard no longer knows it by its own.
+SCENARIO(access_long_after_a_streams_end) {
+  float* data = zeros(100);
+  cudaStream_t stream = new_stream(cudaStreamDefault);
+  WALK(stream, data, 0, 1, 100, Step::read);
+  std::vector<cudaEvent_t> events(40000);
+  for (cudaEvent_t& event : events) cudaEventCreate(&event);
+  cudaStreamSynchronize(stream);
+  cudaStreamDestroy(stream);
+  for (cudaEvent_t event : events) cudaEventDestroy(event);
+  HERE(WALK(0, data, 0, 1, pick(101, 100), Step::read));
   show(cudaDeviceSynchronize());
 }
 

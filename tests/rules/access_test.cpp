@@ -51,6 +51,13 @@ SCENARIO_CASES(
     {"access_after_a_copy_has_waited", {kOutOfBounds}, {"`walk` read past the end"}, full_with()},
     {"access_in_overlapped_node", {kOutOfBounds}, {"`walk` read past the end", "!triton"}, full_with()},
     {"access_in_overlapped_node_with_no_markers", {kOutOfBounds}, {"`walk` read past the end", "!triton"}, full_with()},
+    {"access_long_after_a_streams_end", {kOutOfBounds}, {}, full_with()},
+    {"access_long_after_a_streams_end",
+     {kOutOfBounds},
+     {},
+     {{"CUDAGUARD_MODE", "full"}, {"SIM_FRESH_HANDLES", "1"}},
+     "fresh"},
+    {"access_long_after_a_streams_end", {}, {}, {{"CUDAGUARD_MODE", "deep"}, {"SIM_FRESH_HANDLES", "1"}}, "deep"},
     {"access_in_graph", {kOutOfBounds}, {"`walk` read past the end", "put in a graph at", "replayed at"}, full_with()},
     {"access_long_tensor_map", {"access/tensor-map"}, {"reaches 256 bytes past the end"}, full_with()});
 

@@ -23,14 +23,8 @@ Activity activity_of(CUstream stream) {
   return result == CUDA_SUCCESS ? Activity::quiet : Activity::faulted;
 }
 
-// A destroyed stream, and another thread's default stream, cannot be asked.
-bool can_ask(const StreamRecord& record) {
-  CUstream handle = record.identity().handle;
-  return !is_destroyed(handle) && stream_record(handle) == &record;
-}
-
 Activity activity_of(const StreamRecord& record) {
-  if (can_ask(record)) return activity_of(record.identity().handle);
+  if (has_live_handle(record)) return activity_of(record.identity().handle);
   return record.may_be_busy() ? Activity::busy : Activity::quiet;
 }
 
@@ -89,7 +83,7 @@ void ask_before_destruction(CUstream stream) {
 
 void note_legacy_work_ended(CUcontext context, Sequence queued_after) {
   for (const auto& record : stream_records()) {
-    if (record->identity().context == context && record->identity().is_blocking() && !can_ask(*record))
+    if (record->identity().context == context && record->identity().is_blocking() && !has_live_handle(*record))
       record->note_seen_idle(queued_after);
   }
 }

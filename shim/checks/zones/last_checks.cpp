@@ -9,7 +9,6 @@
 #include "gpu/driver.h"
 #include "state/call.h"
 #include "state/guarded_memory.h"
-#include "state/handles.h"
 #include "state/skipped.h"
 #include "state/startup.h"
 #include "state/streams.h"
@@ -24,12 +23,12 @@ void wait_for_streams(CUcontext context) {
   const RelaxedCapture relaxed;
   for (const auto& stream : stream_records()) {
     CUstream handle = stream->identity().handle;
-    if (stream->identity().context != context || is_destroyed(handle) || capture_of(handle)) continue;
+    if (stream->identity().context != context || !has_live_handle(*stream) || capture_of(handle)) continue;
     const Sequence point = current_sequence();
     CUresult state = CUDA_ERROR_NOT_READY;
     while ((state = driver().query_stream.result(handle)) == CUDA_ERROR_NOT_READY && now() < deadline)
       std::this_thread::yield();
-    if (state == CUDA_SUCCESS && stream_record(handle) == stream.get()) stream->retire(point);
+    if (state == CUDA_SUCCESS) stream->retire(point);
   }
 }
 

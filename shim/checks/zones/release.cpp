@@ -7,7 +7,6 @@
 #include "checks/zones/schedule.h"
 #include "gpu/driver.h"
 #include "state/guarded_memory.h"
-#include "state/handles.h"
 #include "state/streams.h"
 #include "support/clock.h"
 
@@ -18,10 +17,8 @@ bool is_in_a_job(const Allocation& allocation, const StreamRecord* behind = null
   return has_unfinished_job(allocation.real_address(), allocation.end() + allocation.tail, behind);
 }
 
-// Not if it is destroyed, is another thread's default stream, or is being captured.
 bool can_queue_on(const StreamRecord& stream) {
-  CUstream handle = stream.identity().handle;
-  return !is_destroyed(handle) && stream_record(handle) == &stream && !capture_of(handle);
+  return has_live_handle(stream) && !capture_of(stream.identity().handle);
 }
 
 bool free_behind_its_use(const Quarantined& block) {

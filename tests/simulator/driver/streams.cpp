@@ -90,7 +90,11 @@ CUresult with_stream(const char* name, CUstream handle, const std::function<CUre
 
 CUstream resolve(CUstream stream) {
   static thread_local CUstream own_default = nullptr;
-  if (!is_legacy(stream) && stream != CU_STREAM_PER_THREAD) return state().streams.contains(stream) ? stream : nullptr;
+  if (!is_legacy(stream) && stream != CU_STREAM_PER_THREAD) {
+    if (state().streams.contains(stream)) return stream;
+    if (Handles<CUstream_st>::kAreFresh) std::abort();  // the real driver crashes once that memory is reused
+    return nullptr;
+  }
   CUstream& known = is_legacy(stream) ? state().default_streams[current] : own_default;
   if (known == nullptr) known = create_stream(true);
   return known;
