@@ -63,10 +63,9 @@ void AccessChecker::before(const Init& /*init*/) {
 
 void AccessChecker::before(const Launch& launch) {
   auto& [decision, start] = per_thread<Attempt>() = {{.skipped = Outcome::no_tool}, now()};
-  if (launch.kernel == nullptr) return;
+  if (launch.kernel == nullptr || !launch.runs()) return;
   LaunchBuffers& buffers = current_launch_buffers();
   read_launch_buffers(launch, buffers);
-  if (!launch.runs()) return;
   SamplingDecision made = decide_on(launch, buffers, start);
   const Patience patience = made.due == LaunchSampler::Due::new_kernel ? kForNewKernel : kForKnownKernel;
   if (!made.skipped) made.skipped = begin_check(launch, buffers, made.is_routine, patience);

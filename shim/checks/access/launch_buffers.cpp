@@ -83,19 +83,19 @@ void append_pointers(const Work& work, LaunchBuffers& into) {
   }
 }
 
-void read_buffers(const Work& launch, const Stack* stack, LaunchBuffers& into) {
+void read_buffers(const Work& launch, LaunchBuffers& into) {
   into.pointers.clear();
   into.unexplained.clear();
   into.measured = nullptr;
   append_pointers(launch, into);
-  into.stack = stack;
-  into.author = author_of(*launch.kernel, stack);
+  into.stack = launch.stack;
+  into.author = author_of(*launch.kernel, launch.stack);
   into.numbers = hash_of_numbers(launch, into);
   into.kernel_and_shape = hash_kernel_and_shape(launch.kernel, launch.shape);
 }
 
 void read_launch_buffers(const Launch& launch, LaunchBuffers& into) {
-  read_buffers(whole_work(launch), launch.is_captured ? capture_history_stack() : launch.stack, into);
+  read_buffers(whole_work(launch), into);
   LaunchKey& key = into.key;
   key.kernel = mix_hash(0, address_of(launch.kernel));
   key.site = mix_hash(mix_hash(key.kernel, address_of(launch.stack)), launch.stream->identity().number);

@@ -23,7 +23,7 @@ struct LaunchBuffers {
   LaunchKey key;
   uint64_t kernel_and_shape = 0;  // these two are hashes, and leave the call site and the buffers out
   uint64_t numbers = 0;
-  const Stack* stack = nullptr;  // of a captured launch too
+  const Stack* stack = nullptr;
   Author author = Author::user;
   std::shared_ptr<const Footprint> measured;  // null unless this very launch was checked
 
@@ -42,7 +42,7 @@ LaunchBuffers& current_launch_buffers();
 void read_launch_buffers(const Launch& launch, LaunchBuffers& into);
 
 // All but the key, which is of a launch on a stream.
-void read_buffers(const Work& launch, const Stack* stack, LaunchBuffers& into);
+void read_buffers(const Work& launch, LaunchBuffers& into);
 void append_pointers(const Work& work, LaunchBuffers& into);
 
 // What the program thinks of as the live buffer at an address: a tensor, or an allocation that no pool divides.

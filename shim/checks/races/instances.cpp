@@ -40,7 +40,7 @@ using Instances = std::unordered_map<const void*, InstanceNodes>;
 
 HiddenOrder read_launch(const Work& launch, Step& step) {
   LaunchBuffers buffers;
-  read_buffers(launch, launch.stack, buffers);
+  read_buffers(launch, buffers);
   if (may_wait_for_flag(*launch.kernel, buffers)) return HiddenOrder::waits;
   if (may_signal_host(buffers)) return HiddenOrder::signals;
   step.work.kernel = launch.kernel;

@@ -121,12 +121,8 @@ bool is_shared_with_processes(CUevent event) {
 void RaceChecker::after(const Launch& launch, Status status) {
   if (!status.ok() || launch.kernel == nullptr || !(launch.runs() || is_in_known_capture(launch))) return;
   for (CUevent event : events_recorded_by(launch)) Locked<Ordering>()->forget_event(event);
+  if (launch.is_captured) return note_captured(launch, work_of_node(launch.call));
   const LaunchBuffers& buffers = current_launch_buffers();
-  if (launch.is_captured) {
-    Work work = whole_work(launch);
-    work.stack = buffers.stack;
-    return note_captured(launch, std::move(work));
-  }
   const bool may_wait = may_wait_for_flag(*launch.kernel, buffers);
   if (may_wait || may_signal_host(buffers)) {
     for (const PointerArgument& each : buffers.pointers) {
