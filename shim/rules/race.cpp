@@ -144,16 +144,19 @@ Finding explain_host_race(const HostRace& race) {
   finding.cause = text("{} {}", info(finding.rule).id, address_of(work.stack));
   const uint64_t offset = race.address - use.buffer.address;
   finding.detail("access", text("at offset {}", offset)).value("offset", offset);
+  // A graph's copy runs with each replay, so a wait at the copy's own line would be captured too.
+  const bool is_in_graph = work.kind == Kind::replay;
   finding.detail("copy",
-                 text("{} on {}, from", bytes_text(use.addresses.end - use.addresses.begin), stream_text(work.stream)),
+                 text("{} {}on {}, from", bytes_text(use.addresses.end - use.addresses.begin),
+                      is_in_graph ? "in a graph that was replayed " : "", stream_text(work.stream)),
                  work.stack);
   add_history(finding, use.buffer);
   add_stream(finding, work);
   finding.note("a copy {} pinned memory returns at once, and nothing has waited for this one",
                copy_reads ? "from" : "to");
   const char* when = copy_reads ? "before the buffer is filled again" : "before the result is read";
-  if (is_python(work)) return finding.help("record an event after the copy, and call event.synchronize() {}", when);
-  return finding.help("record an event after the copy, and call cudaEventSynchronize {}", when);
+  return finding.help("record an event after {}, and call {} {}", is_in_graph ? "each replay of the graph" : "the copy",
+                      is_python(work) ? "event.synchronize()" : "cudaEventSynchronize", when);
 }
 
 }  // namespace cudaguard

@@ -50,7 +50,10 @@ SCENARIO_CASES(
     {"race_mended_by_disabling", {kUnordered}, {}, kFull},
     {"race_mended_after_capture", {kUnordered}, {"no path between them"}, kWithoutFootprints},
     {"race_after_a_graph_with_a_host_function", {kUnordered}, {"no path between them"}, kFull},
-    {"race_host_reads_a_replays_result", {kHostRead}, {"at offset 12"}, kFull},
+    {"race_host_reads_a_replays_result",
+     {kHostRead},
+     {"at offset 12", "in a graph that was replayed", "after each replay of the graph"},
+     kFull},
     {"race_between_brief_streams", {kUnordered}, {"offsets 0 to 3"}, kFull},
     {"race_between_parts_of_branches", {kUnordered}, {"offsets 8 to 11"}, kFull},
     {"race_branches_divide_a_small_buffer", {}, {}, kFull},
@@ -60,7 +63,10 @@ SCENARIO_CASES(
     {"race_in_a_graph_with_no_markers", {}, {}, kFull},
     {"race_after_an_update", {kUnordered}, {"measured in an earlier launch"}, kFull},
     {"race_in_system_call", {kHostRead}, {}, kFull},
-    {"race_host_reads_early", {kHostRead}, {"at offset 12"}, kWithoutFootprints},
+    {"race_host_reads_early",
+     {kHostRead},
+     {"at offset 12", "after the copy, and call cudaEventSynchronize"},
+     kWithoutFootprints},
     {"race_host_refills", {"race/host-write"}, {"at offset 4096"}, kFull},
     {"race_neighbour_in_system_call", {}, {}, kFull}, {"race_beside_own_handler", {kHostRead}, {}, kFull});
 
