@@ -231,16 +231,21 @@ SCENARIO(access_in_graph) {
   show(cudaDeviceSynchronize());
 }
 
-// The second kernel may start before the first has ended. A graph with a host function gets no markers.
-static void replay_overlapping_kernels(bool has_host_function) {
-  float* data = zeros(100);
-  cudaStream_t stream = new_stream(cudaStreamDefault);
+// It may start before the kernel before it has ended.
+static void read_with_overlap(cudaStream_t stream, float* data) {
   cudaLaunchAttribute overlap{cudaLaunchAttributeProgrammaticStreamSerialization};
   overlap.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{dim3(1), dim3(128), 0, stream, &overlap, 1};
+  cudaLaunchKernelEx(&config, triton_poi_walk, data, 0L, 1L, 50, Step::read);
+}
+
+// A graph with a host function gets no markers.
+static void replay_overlapping_kernels(bool has_host_function) {
+  float* data = zeros(100);
+  cudaStream_t stream = new_stream(cudaStreamDefault);
   cudaGraphExec_t instance = captured(stream, [&] {
     HERE(WALK(stream, data, 0, 1, pick(101, 100), Step::read));
-    cudaLaunchKernelEx(&config, triton_poi_walk, data, 0L, 1L, 50, Step::read);
+    read_with_overlap(stream, data);
     if (has_host_function) cudaLaunchHostFunc(stream, [](void*) {}, nullptr);
   });
   show(cudaGraphLaunch(instance, stream));
@@ -249,6 +254,20 @@ static void replay_overlapping_kernels(bool has_host_function) {
 
 SCENARIO(access_in_overlapped_node) { replay_overlapping_kernels(false); }
 SCENARIO(access_in_overlapped_node_with_no_markers) { replay_overlapping_kernels(true); }
+
+// Outside the near miss, the first replay outlasts its check.
+SCENARIO(access_overlapping_replays) {
+  float* data = zeros(100);
+  cudaStream_t stream = new_stream(cudaStreamDefault);
+  cudaGraphExec_t instance = captured(stream, [&] {
+    spin_for<<<1, 1, 0, stream>>>(pick(1500, 0));
+    read_with_overlap(stream, data);
+  });
+  cudaGraphLaunch(instance, stream);
+  cudaGraphLaunch(instance, new_stream());
+  cudaDeviceSynchronize();
+  cudaGraphLaunch(instance, stream);
+}
 
 // No patch can be made while it is instantiated, so it would die of a later one.
 SCENARIO(access_graph_made_beside_long_kernel) {

@@ -101,6 +101,15 @@ TEST(Access, AUsersModuleIsLeftAloneIfAPatchWouldKillAnInstance) {
               testing::ContainsRegex(" 1 +0  skipped as not safe to patch"));
 }
 
+// The instance has two nodes, and its copy three markers more.
+TEST(Access, KernelsOfAGraphStopOverlappingOnlyUntilTheirCheckIsOver) {
+  SIMULATOR_ONLY();
+  const Environment telling = full_with({{"SIM_TELLS_REPLAYS", "1"}});
+  const std::string scenario = "access_overlapping_replays";
+  EXPECT_EQ(run_preloaded({program("scenarios"), scenario, "near"}, telling).out, "[5 nodes][2 nodes][2 nodes]");
+  EXPECT_EQ(run_preloaded({program("scenarios"), scenario}, telling).out, "[5 nodes][5 nodes][2 nodes]");
+}
+
 TEST(Access, TellsAProfilerOnceWhyItWillSeeNothing) {
   const Outcome outcome = run_harmlessly({program("scenarios"), "access_then_profiler"}, full_with());
   EXPECT_THAT(outcome.err, testing::MatchesRegex("cudaguard: warning: this profiler will see no GPU work[^\n]*\n"));

@@ -198,6 +198,8 @@ bool leave_check() {
   return true;
 }
 
+bool has_unfinished_check() { return is_unfinished; }
+
 void finish_check_if_quiet() {
   if (!is_unfinished.load(std::memory_order_relaxed)) return;
   const RelaxedCapture relaxed;

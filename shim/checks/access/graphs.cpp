@@ -127,6 +127,8 @@ void begin_replay(const Replay& replay) {
   Locked<Instances>()->checkable[replay.instance] = instance;
 }
 
+bool is_current_replay_checked() { return per_thread<GraphCall>().is_checked; }
+
 void end_replay(Status status) {
   const GraphCall call = std::exchange(per_thread<GraphCall>(), {});
   if (call.is_checked) per_thread<GraphCall>().measured = end_check(status).of_nodes;

@@ -21,6 +21,7 @@ void note_instance_changed(const void* instance);
 void forget_instance(const void* instance);
 
 void begin_replay(const Replay& replay);
+bool is_current_replay_checked();
 void end_replay(Status status);
 
 // Of the replay that this thread has just made. Empty unless it was checked.

@@ -20,7 +20,7 @@ struct Subject {
 Subject subject_of(const Launch& launch, const LaunchBuffers& arguments, bool is_routine);
 
 // Kernels that follow each other in a graph with nothing between them all report to the job of the last.
-inline bool shares_jobs(const Graph& graph) { return graph.kernels.size() > 1 && !graph.replays_are_marked; }
+inline bool shares_jobs(const Graph& graph) { return graph.kernels.size() > 1 && graph.chain_words.empty(); }
 
 // Each takes a job of about 300 KiB on the GPU.
 constexpr size_t kMostSubjectsAtOnce = 128;

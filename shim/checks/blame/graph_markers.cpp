@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "checks/access/check.h"
 #include "checks/access/graphs.h"
 #include "checks/blame/marked_graph.h"
 #include "gpu/driver.h"
@@ -13,19 +14,26 @@ namespace cudaguard {
 namespace {
 
 struct MarkedCopy {
-  CUgraphExec instance;
+  MarkedInstance instance;
   CUcontext context;
   std::shared_ptr<Graph> graph;
 };
 
 using MarkedCopies = std::unordered_map<const void*, MarkedCopy>;
 
+// A copy that ends overlaps is several times slower, so it runs only to be checked. CUDA orders the replays of one
+// instance and not those of two, so they change places only while the GPU is quiet: at a check's start and end.
+bool is_due(const MarkedCopy& copy) {
+  return !copy.instance.ends_overlaps || is_current_replay_checked() ||
+         (copy.graph->replays_are_marked && has_unfinished_check());
+}
+
 void drop_copy(const void* instance, bool is_edited) {
   const auto copy = Locked<MarkedCopies>()->extract(instance);
   if (!copy) return;
   if (is_edited) copy.mapped().graph->replays_are_marked = false;
   const RelaxedCapture relaxed;
-  driver().destroy_instance(copy.mapped().instance);
+  driver().destroy_instance(copy.mapped().instance.handle);
 }
 
 }  // namespace
@@ -34,18 +42,20 @@ void GraphMarkerChecker::after(const Instantiate& instantiation, Status status) 
   if (!status.ok() || instantiation.is_update || current_call().is_observed) return;
   const std::shared_ptr<Graph> graph = graph_of(*instantiation.instance);
   if (!graph || graph->kernels.size() < 2) return;
-  CUgraphExec copy =
+  const MarkedInstance copy =
       instantiate_with_markers(instantiation.graph, instantiation.flags, *graph, can_run_one_by_one(*graph));
-  if (copy == nullptr) return count_skipped("graphs had no markers between their kernels");
-  graph->replays_are_marked = true;
+  if (copy.handle == nullptr) return count_skipped("graphs had no markers between their kernels");
   const MarkedCopy marked{copy, current_context(), graph};
   Locked<MarkedCopies>()->insert_or_assign(*instantiation.instance, marked);
 }
 
 void GraphMarkerChecker::before(Replay& replay) {
   const Locked<MarkedCopies> copies;
-  if (const auto found = copies->find(replay.instance); found != copies->end() && replay.runs())
-    replay.marked_copy = found->second.instance;
+  const auto found = copies->find(replay.instance);
+  if (found == copies->end() || !replay.runs()) return;
+  const MarkedCopy& copy = found->second;
+  copy.graph->replays_are_marked = is_due(copy);
+  if (copy.graph->replays_are_marked) replay.marked_copy = copy.instance.handle;
 }
 
 void GraphMarkerChecker::before(const Instantiate& instantiation) {

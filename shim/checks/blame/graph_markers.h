@@ -6,7 +6,7 @@
 
 namespace cudaguard {
 
-// Names the exact kernel of a graph: each replay runs a private copy, which writes a marker before each kernel. The
+// Names the exact kernel of a graph: a replay runs a private copy, which writes a marker before each kernel. The
 // program's own graph and instance stay as they are, and once it changes the instance, that is what runs.
 struct GraphMarkerChecker {
   static constexpr Checker kChecker = Checker::graph_markers;

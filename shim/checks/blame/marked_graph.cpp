@@ -31,12 +31,15 @@ class Marking {
            });
   }
 
+  [[nodiscard]] bool ends_overlaps() const { return ends_overlaps_; }
+
  private:
   // A marker waits for the end of all that its kernel depends on, so the two no longer overlap.
   bool mark(CUgraphNode node) {
     CUgraphNodeType type{};
     const std::optional<Dependencies> after = dependencies_of(node);
     if (!after || (after->may_overlap && !may_end_overlaps_) || !driver().node_type(node, &type)) return false;
+    ends_overlaps_ = ends_overlaps_ || after->may_overlap;
     Chain& chain = extend_chain(node, after->nodes);
     if (type != CU_GRAPH_NODE_TYPE_KERNEL)
       return type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET || type == CU_GRAPH_NODE_TYPE_EMPTY;
@@ -92,6 +95,7 @@ class Marking {
   CUgraph graph_;
   Graph& known_;
   bool may_end_overlaps_;
+  bool ends_overlaps_ = false;
   CUcontext context_ = current_context();
   std::vector<Chain> chains_;
   std::map<CUgraphNode, size_t> chain_ending_in_;
@@ -100,19 +104,18 @@ class Marking {
 
 }  // namespace
 
-CUgraphExec instantiate_with_markers(CUgraph graph, uint64_t flags, Graph& known, bool may_end_overlaps) {
+MarkedInstance instantiate_with_markers(CUgraph graph, uint64_t flags, Graph& known, bool may_end_overlaps) {
   constexpr uint64_t kHarmlessFlags =
       CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
   const RelaxedCapture relaxed;
   CUgraph copy = nullptr;
-  if ((flags & ~kHarmlessFlags) != 0 || current_context() == nullptr || !driver().clone_graph(&copy, graph))
-    return nullptr;
+  if ((flags & ~kHarmlessFlags) != 0 || current_context() == nullptr || !driver().clone_graph(&copy, graph)) return {};
   CUgraphExec instance = nullptr;
-  const bool is_made =
-      Marking(copy, known, may_end_overlaps).mark_all() && driver().instantiate(&instance, copy, flags);
+  Marking marking(copy, known, may_end_overlaps);
+  const bool is_made = marking.mark_all() && driver().instantiate(&instance, copy, flags);
   driver().destroy_graph(copy);
   if (!is_made) known.chain_words.clear();
-  return is_made ? instance : nullptr;
+  return is_made ? MarkedInstance{instance, marking.ends_overlaps()} : MarkedInstance{};
 }
 
 }  // namespace cudaguard

@@ -6,9 +6,14 @@
 
 namespace cudaguard {
 
+struct MarkedInstance {
+  CUgraphExec handle = nullptr;
+  bool ends_overlaps = false;
+};
+
 // Instantiates a copy of the graph that keeps `known.chain_words` up to date as it runs. Null unless the graph is one
 // of kernels, copies and memsets in the current context, and its kernels are exactly those of `known`. Null too if
 // kernels may overlap, and that is to stay so.
-CUgraphExec instantiate_with_markers(CUgraph graph, uint64_t flags, Graph& known, bool may_end_overlaps);
+MarkedInstance instantiate_with_markers(CUgraph graph, uint64_t flags, Graph& known, bool may_end_overlaps);
 
 }  // namespace cudaguard

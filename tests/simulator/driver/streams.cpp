@@ -353,7 +353,10 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* instance, CUgraph graph, unsig
 
 CUresult cuGraphLaunch(CUgraphExec instance, CUstream handle) {
   return with_stream(__func__, handle, [&](CUstream) {
-    for (const auto& node : reinterpret_cast<CUgraph>(instance)->nodes) enqueue(handle, node);
+    const auto& nodes = reinterpret_cast<CUgraph>(instance)->nodes;
+    static const bool tells = number_setting("SIM_TELLS_REPLAYS", 0) != 0;
+    if (tells) std::printf("[%zu nodes]", nodes.size());
+    for (const auto& node : nodes) enqueue(handle, node);
     return CUDA_SUCCESS;
   });
 }
