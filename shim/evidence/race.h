@@ -26,17 +26,28 @@ enum class Proof {
   none,            // an earlier launch touched a part, which is a reason to look and no more
 };
 
+// What touches memory: a piece of work, or a node of a replay.
+struct Actor {
+  StreamWork::Kind kind = StreamWork::Kind::launch;
+  const Stack* stack = nullptr;
+  const Kernel* kernel = nullptr;
+};
+
 struct MemoryUse {
   ByteRange addresses;
   AccessKind kind = AccessKind::read;
   Proof proof = Proof::seen;
   std::shared_ptr<const ByteRanges> proven{};  // offsets in the buffer; null if it is all of `addresses`
   Allocation buffer{};
+  Actor node{};  // if the work is a replay
 };
 
 struct RaceSide {
   StreamWork work;
   MemoryUse use;
+
+  [[nodiscard]] bool is_replay() const { return work.kind == StreamWork::Kind::replay; }
+  [[nodiscard]] Actor actor() const { return is_replay() ? use.node : Actor{work.kind, work.stack, work.kernel}; }
 };
 
 struct Race {

@@ -78,7 +78,7 @@ SCENARIO(race_branches_divide_a_small_buffer) {
 SCENARIO(race_between_replays) {
   float* data = settled_zeros();
   cudaStream_t stream = new_stream();
-  const auto write = [&] { WALK(stream, data, 0, 1, kCount, Step::write); };
+  const auto write = [&] { HERE(WALK(stream, data, 0, 1, kCount, Step::write)); };
   cudaGraphExec_t first = captured(stream, write);
   cudaGraphExec_t second = near_miss ? first : captured(stream, write);
   show(HERE(cudaGraphLaunch(first, stream)));
@@ -318,7 +318,7 @@ SCENARIO(race_host_reads_a_replays_result) {
   cudaStream_t stream = new_stream();
   cudaGraphExec_t instance =
       captured(stream, [&] { HERE(COPY_ASYNC(const_cast<float*>(mirror), data, 1024, stream)); });
-  show(cudaGraphLaunch(instance, stream));
+  show(HERE(cudaGraphLaunch(instance, stream)));
   if (near_miss) cudaStreamSynchronize(stream);
   HERE(std::ignore = static_cast<float>(mirror[3]));
   show(cudaDeviceSynchronize());

@@ -50,18 +50,18 @@ void note_writes_to_host(std::span<const MemoryUse> uses) {
   }
 }
 
-void watch_if_pinned(const StreamIdentity& stream, Tick tick, const StreamWork& copy, const MemoryUse& use) {
-  if (!use.buffer.on_host() || use.proven) return;
-  if (author_of(copy.stack) == Author::library) return count_skipped(kLibrarysOwnRaces);
+void watch_if_pinned(const StreamIdentity& stream, Tick tick, const RaceSide& copy) {
+  if (!copy.use.buffer.on_host() || copy.use.proven) return;
+  if (author_of(copy.actor().stack) == Author::library) return count_skipped(kLibrarysOwnRaces);
   const bool may_protect = !shares_page_tables(stream.device);
   if (may_protect) shield_system_calls();
   ChangedSources changed;
   const Locked<Ordering> ordering;
   if (Locked<HostSignals>()->any_under_way() || ordering->is_blind() || ordering->is_settled(tick))
     return count_skipped("copies were not watched, since the host may know of their end in other ways");
-  if (use.kind == AccessKind::read) changed.races = take_snapshot({copy, use}, tick);
+  if (copy.use.kind == AccessKind::read) changed.races = take_snapshot(copy, tick);
   if (!may_protect) return count_skipped("copies were not watched, since the GPU uses the host's page tables");
-  watch_host_side({copy, use}, tick);
+  watch_host_side(copy, tick);
 }
 
 void begin_signal_to_host() {

@@ -35,7 +35,7 @@ class Settling {
 };
 
 void note_writes_to_host(std::span<const MemoryUse> uses);
-void watch_if_pinned(const StreamIdentity& stream, Tick tick, const StreamWork& copy, const MemoryUse& use);
+void watch_if_pinned(const StreamIdentity& stream, Tick tick, const RaceSide& copy);
 
 // Around a call whose work may tell the host of progress unseen. Without a `begin` on this thread, `end` does nothing.
 void begin_signal_to_host();

@@ -122,13 +122,14 @@ void keep_what_holds_in_any_replay(Step& step) {
   for (MemoryUse& use : step.uses) use.proof = Proof::equal_launch;
 }
 
-void keep(const StreamWork& work, const MemoryUse& use, ReplayUses& all) {
+void keep(const StreamWork& work, MemoryUse use, ReplayUses& all) {
   const bool is_known = std::ranges::any_of(
       all.uses, [&](const MemoryUse& each) { return each.addresses == use.addresses && each.kind == use.kind; });
   if (is_known) return;
+  use.node = {work.kind, work.stack, work.kernel};
   if (all.uses.size() == kMostUses) all.uses.erase(all.uses.begin() + kMostUses / 2);
   all.uses.push_back(use);
-  if (use.buffer.on_host() && all.pinned_sides.size() < kMostPinnedSides) all.pinned_sides.push_back({work, use});
+  if (use.buffer.on_host() && all.pinned_sides.size() < kMostPinnedSides) all.pinned_sides.push_back(use);
 }
 
 std::vector<Race> judge(InstanceNodes& nodes) {

@@ -14,7 +14,7 @@ bool is_order_visible(CUgraphExec instance);
 
 struct ReplayUses {
   std::vector<MemoryUse> uses;
-  std::vector<RaceSide> pinned_sides;  // of its copies
+  std::vector<MemoryUse> pinned_sides;  // of its copies
 };
 
 struct JudgedReplay {

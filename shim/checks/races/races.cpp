@@ -149,7 +149,7 @@ void RaceChecker::after(const Copy& copy, Status status) {
   if (done == Done::earlier_work) Settling()->settle_stream(*copy.stream);
   const Ordering::Added added = add(*copy.stream, {kind, uses.empty() ? nullptr : capture_history_stack()}, uses);
   if (done == Done::all) return Settling()->settle_stream(*copy.stream);
-  for (const MemoryUse& use : uses) watch_if_pinned(copy.stream->identity(), added.tick, added.work, use);
+  for (const MemoryUse& use : uses) watch_if_pinned(copy.stream->identity(), added.tick, {added.work, use});
 }
 
 void RaceChecker::after(const Allocate& request, Status status) {
@@ -280,12 +280,10 @@ void RaceChecker::after(const Replay& replay, Status status) {
   Locked<Ordering>()->wait_for_last_replay(*replay.stream, replay.instance);
   const Ordering::Added added = add(*replay.stream, {Kind::replay, replay.stack}, touches->uses);
   Locked<Ordering>()->record_replay(replay.instance, *replay.stream);
-  for (const auto& [node, use] : touches->pinned_sides) {
+  for (const MemoryUse& use : touches->pinned_sides) {
     // The graph may have outlived the buffer, whose pages are then another's.
     if (buffer_at(use.addresses.begin).value_or(Allocation{}).allocated != use.buffer.allocated) continue;
-    StreamWork copy = added.work;
-    copy.stack = node.stack;
-    watch_if_pinned(replay.stream->identity(), added.tick, copy, use);
+    watch_if_pinned(replay.stream->identity(), added.tick, {added.work, use});
   }
 }
 
