@@ -52,22 +52,14 @@ Ordering::Added Ordering::add(StreamRecord& stream, StreamWork work, std::span<c
   return added;
 }
 
-void Ordering::record_event(CUevent event, StreamRecord& stream) {
+void Ordering::record_event(const void* event, StreamRecord& stream) {
   events_[event] = order_.record(timeline_of(stream).id);
 }
 
-void Ordering::wait_for_event(StreamRecord& stream, CUevent event) {
+void Ordering::wait_for_event(StreamRecord& stream, const void* event) {
   const auto found = events_.find(event);
   if (found == events_.end()) return wait_for_unseen(stream);
   order_.wait(timeline_of(stream).id, found->second);
-}
-
-void Ordering::wait_for_last_replay(StreamRecord& stream, const void* instance) {
-  order_.wait(timeline_of(stream).id, last_replays_[instance]);
-}
-
-void Ordering::record_replay(const void* instance, StreamRecord& stream) {
-  last_replays_[instance] = order_.record(timeline_of(stream).id);
 }
 
 void Ordering::wait_for_unseen(StreamRecord& stream) {

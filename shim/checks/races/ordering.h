@@ -19,15 +19,12 @@ class Ordering {
   // Fills in the work's stream.
   Added add(StreamRecord& stream, StreamWork work, std::span<const MemoryUse> uses);
 
-  void add_event(CUevent event) { events_[event] = {}; }
-  void record_event(CUevent event, StreamRecord& stream);
-  void forget_event(CUevent event) { events_.erase(event); }
-  void wait_for_event(StreamRecord& stream, CUevent event);
-
-  // CUDA starts a replay only when the last one of that instance has ended, on whichever stream that was.
-  void wait_for_last_replay(StreamRecord& stream, const void* instance);
-  void record_replay(const void* instance, StreamRecord& stream);
-  void forget_replays(const void* instance) { last_replays_.erase(instance); }
+  // A graph's instance counts as an event too, which each replay waits for and then records: CUDA starts one only when
+  // the last has ended, on whichever stream that was.
+  void add_event(const void* event) { events_[event] = {}; }
+  void record_event(const void* event, StreamRecord& stream);
+  void forget_event(const void* event) { events_.erase(event); }
+  void wait_for_event(StreamRecord& stream, const void* event);
 
   // The stream waits for something that cannot be seen. Nothing is judged until the host has waited for that.
   void wait_for_unseen(StreamRecord& stream);
@@ -55,8 +52,7 @@ class Ordering {
   HappensBefore order_;
   UseHistory history_;
   std::unordered_map<const StreamRecord*, Timeline> timelines_;
-  std::unordered_map<CUevent, VectorClock> events_;
-  std::unordered_map<const void*, VectorClock> last_replays_;
+  std::unordered_map<const void*, VectorClock> events_;
   VectorClock unseen_waits_;
   size_t next_sweep_ = 0;
 };

@@ -223,8 +223,7 @@ void RaceChecker::after(const TimeEvents& timing, Status status) {
 }
 
 void RaceChecker::before(const DestroyHandle& destruction) {
-  if (destruction.kind == HandleKind::event)
-    Locked<Ordering>()->forget_event(static_cast<CUevent>(const_cast<void*>(destruction.pointer)));
+  if (destruction.kind == HandleKind::event) Locked<Ordering>()->forget_event(destruction.pointer);
 }
 
 void RaceChecker::before(const OrderContext& /*order*/) { Settling()->settle_all(); }
@@ -255,12 +254,14 @@ void RaceChecker::after(const EditNode& edit, Status status) {
 }
 
 void RaceChecker::after(const Instantiate& instantiation, Status status) {
-  if (status.ok()) read_instance(*instantiation.instance, instantiation.graph);
+  if (!status.ok()) return;
+  if (!instantiation.is_update) Locked<Ordering>()->add_event(*instantiation.instance);
+  read_instance(*instantiation.instance, instantiation.graph);
 }
 
 void RaceChecker::before(const DestroyGraph& destruction) {
   forget_nodes_of(destruction.graph_or_instance);
-  Locked<Ordering>()->forget_replays(destruction.graph_or_instance);
+  Locked<Ordering>()->forget_event(destruction.graph_or_instance);
 }
 
 void RaceChecker::before(const Replay& replay) {
@@ -277,9 +278,9 @@ void RaceChecker::after(const Replay& replay, Status status) {
   std::ranges::for_each(new_races, report_race);
   if (!touches) return;
   note_writes_to_host(touches->uses);
-  Locked<Ordering>()->wait_for_last_replay(*replay.stream, replay.instance);
+  Locked<Ordering>()->wait_for_event(*replay.stream, replay.instance);
   const Ordering::Added added = add(*replay.stream, {Kind::replay, replay.stack}, touches->uses);
-  Locked<Ordering>()->record_replay(replay.instance, *replay.stream);
+  Locked<Ordering>()->record_event(replay.instance, *replay.stream);
   for (const MemoryUse& use : touches->pinned_sides) {
     // The graph may have outlived the buffer, whose pages are then another's.
     if (buffer_at(use.addresses.begin).value_or(Allocation{}).allocated != use.buffer.allocated) continue;
