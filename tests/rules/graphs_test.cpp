@@ -10,7 +10,7 @@ SCENARIO_CASES(Graphs, {"fault_in_child_graph", {kFault}, {"`store_at` in a grap
                {"fault_in_conditional_body", {kFault}, {"`store_at` in a graph", "!`count_step` made"}},
                {"graphs_reuse_a_bodys_handle", {}},
                {"fault_among_equal_nodes", {kFault}, {"CUDAGUARD_MODE=deep", "!]: `store_at` made"}},
-               {"fault_among_equal_nodes", {kFault}, {"]: `store_at` made", "!count_step"}, kDeep, "deep"});
+               {"fault_among_equal_nodes", {kFault}, {"]: `store_at` made", "!count_step", "!no room"}, kDeep, "deep"});
 
 }  // namespace
 }  // namespace harness

@@ -49,7 +49,7 @@ void check_whole_context(CUcontext context) {
   }
   for (const Quarantined& block : quarantined_blocks(context)) add_last_checks(checks, block);
   std::vector<Damage> found;
-  if (!run_now(context, checks, found)) count_skipped("checks of red zones found no room on the GPU");
+  if (!run_now(context, checks, found)) count_skipped(kChecksNotRun);
   report_damage(found);
 }
 

@@ -126,7 +126,7 @@ void run_lane(Lane& lane, bool is_idle) {
     for (Task& task : job->tasks) task.may_be_reused = task.buffer.kind == MemoryKind::tensor;
   }
   std::vector<Damage> found;
-  if (!run_now(lane.context(), job->tasks, found)) count_skipped("checks of red zones found no room on the GPU");
+  if (!run_now(lane.context(), job->tasks, found)) count_skipped(kChecksNotRun);
   {
     const Locked<Lanes> lanes;
     for (Damage& damage : found) damage.rival = rival_of(damage, *lanes, lane);

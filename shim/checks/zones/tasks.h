@@ -30,6 +30,8 @@ std::vector<Zone> zones_of(std::span<const Task> tasks);
 void collect(const ZoneKernels& kernels, ZoneKernels::Slot slot, std::span<const Task> tasks,
              std::vector<Damage>& found);
 
+constexpr std::string_view kChecksNotRun = "checks of red zones could not run, since the GPU was full or had faulted";
+
 // Does them on the guard's own stream, and says whether it could. Nothing may be using their memory.
 bool run_now(CUcontext context, std::span<const Task> tasks, std::vector<Damage>& found);
 
