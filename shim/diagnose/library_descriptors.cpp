@@ -4,49 +4,24 @@
 #include <map>
 
 #include "diagnose/library_evidence.h"
+#include "diagnose/lt_descriptors.h"
 #include "support/peek.h"
 
 namespace cudaguard {
 namespace {
 
-// cuBLASLt's descriptors are opaque, and tell their attributes by number.
-class LtDescriptor {
- public:
-  LtDescriptor(const LibraryFunction& function, const char* getter, const LibraryArgument* argument)
-      : get_(sibling_function<Getter>(function, getter)), address_(argument != nullptr ? argument->value : 0) {}
-
-  template <class T>
-  [[nodiscard]] std::optional<T> get(int attribute) const {
-    T value{};
-    size_t written = 0;
-    const bool known =
-        get_ != nullptr && host_can_read(address_) && get_(address_, attribute, &value, sizeof value, &written) == 0;
-    return known ? std::optional(value) : std::nullopt;
-  }
-
- private:
-  using Getter = int(uintptr_t, int, void*, size_t, size_t*);
-  Getter* get_;
-  uintptr_t address_;
-};
-
 void read_lt_product(const RawLibraryCall& raw, LibraryCall& call) {
-  constexpr int kComputeType = 0, kTransposeA = 3, kTransposeB = 4;
-  constexpr int kType = 0, kOrder = 1, kRows = 2, kColumns = 3, kLeadingDimension = 4;
-  constexpr int kRowMajor = 1;
-  const LtDescriptor product(*raw.function, "cublasLtMatmulDescGetAttribute", &call.arguments.at(1));
-  call.compute_type = product.get<int32_t>(kComputeType);
+  const LtDescriptors descriptors(*raw.function);
+  const uintptr_t product = call.arguments.at(1).value;
+  const bool has_product = host_can_read(product);
+  if (has_product) call.compute_type = descriptors.compute_type(product);
   for (const std::string name : {"A", "B", "C", "D"}) {
-    const LtDescriptor layout(*raw.function, "cublasLtMatrixLayoutGetAttribute", call.argument(name + "desc"));
-    const auto order = layout.get<int32_t>(kOrder);
-    if (!order || *order > kRowMajor) continue;  // the tiled orders have rules of their own
-    Matrix matrix{name, layout.get<int64_t>(kRows).value_or(0), layout.get<int64_t>(kColumns).value_or(0),
-                  layout.get<int64_t>(kLeadingDimension).value_or(0), layout.get<int32_t>(kType)};
-    matrix.is_row_major = order == kRowMajor;
-    if (name == "A" || name == "B")
-      matrix.is_transposed = product.get<int32_t>(name == "A" ? kTransposeA : kTransposeB) > 0;
-    if (const LibraryArgument* data = call.argument(name)) matrix.memory = data->memory;
-    call.matrices.push_back(std::move(matrix));
+    const uintptr_t layout = call.argument(name + "desc")->value;
+    std::optional<Matrix> matrix = host_can_read(layout) ? descriptors.matrix(layout, name) : std::nullopt;
+    if (!matrix) continue;
+    matrix->is_transposed = has_product && descriptors.transposes(product, name);
+    if (const LibraryArgument* data = call.argument(name)) matrix->memory = data->memory;
+    call.matrices.push_back(std::move(*matrix));
   }
 }
 

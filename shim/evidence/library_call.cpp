@@ -55,8 +55,8 @@ std::vector<Matrix> matrices_of(const LibraryCall& call, const LibrarySignature&
     const LibraryArgument* type = call.argument(name + "type");
     matrix.type = type != nullptr ? std::optional(static_cast<int>(type->value)) : type_in_name(call);
     if (is_strided || !contains(call.function, "Batched")) matrix.memory = call.argument(name)->memory;
-    if (is_strided && __builtin_mul_overflow(value("stride" + name), value("batchCount") - 1, &matrix.offset_of_last))
-      matrix.offset_of_last = 0;
+    if (is_strided) matrix.batch_count = value("batchCount");
+    matrix.batch_stride = value("stride" + name);
     matrices.push_back(std::move(matrix));
   }
   return matrices;

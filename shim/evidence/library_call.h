@@ -41,7 +41,8 @@ struct Matrix {
   bool is_transposed = false;
   bool is_row_major = false;
   std::optional<AddressDescription> memory{};  // none for an array of matrices, or if only its layout was given
-  int64_t offset_of_last = 0;                  // in a batch, in elements
+  int64_t batch_count = 1;
+  int64_t batch_stride = 0;  // in elements
 };
 
 struct LibraryTensor {

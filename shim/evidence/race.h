@@ -7,7 +7,7 @@
 namespace cudaguard {
 
 struct StreamWork {
-  enum class Kind { launch, copy, memset, allocation, free, replay };
+  enum class Kind { launch, copy, memset, allocation, free, product, replay };
 
   Kind kind = Kind::launch;
   const Stack* stack = nullptr;

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "checks/races/races.h"
 #include "diagnose/library_evidence.h"
 #include "diagnose/library_failures.h"
 #include "diagnose/library_reasons.h"
@@ -12,6 +13,7 @@
 #include "support/address.h"
 #include "support/dynamic_tables.h"
 #include "support/lifetime.h"
+#include "support/text.h"
 
 namespace cudaguard {
 namespace {
@@ -50,6 +52,8 @@ bool is_the_librarys_own(const std::string& symbol, void* address, Library libra
 
 LibraryFunction describe_function(std::string_view symbol, void* real, Library library) {
   LibraryFunction function{real, std::string(symbol), library, role_of(symbol), signature_of(symbol)};
+  function.is_product =
+      symbol == "cublasLtMatmul" || (contains_any(symbol, "gemm|Gemm") && !function.signature.matrices.empty());
   // cuBLASLt keeps its pointer mode in a descriptor.
   for (size_t position = 0; const LibraryParameter& parameter : function.signature.parameters) {
     if (parameter.kind == ParameterKind::scalar && !symbol.starts_with("cublasLt")) {
@@ -75,6 +79,10 @@ bool is_legacy_blas(const LibraryFunction& function) {
   beside_host([&] { after_library_call(call, code); });
 }
 
+[[gnu::noinline]] void look_for_races(const RawLibraryCall& call) {
+  if (call.function->is_product) beside_host([&] { RaceChecker::after_product(call); });
+}
+
 [[gnu::noinline]] StubResult pass_nested_call(const Hook& hook, const StubArguments& arguments) {
   return arguments.pass_to(hook.real);
 }
@@ -98,6 +106,8 @@ StubResult call_library(Hook& hook, const StubArguments& arguments, uintptr_t ca
   const auto code = static_cast<int>(result.integer);
   if (!is_routine || code != 0) [[unlikely]]
     look_after(call, code);
+  if (is_on(RaceChecker::kChecker) && code == 0) [[unlikely]]
+    look_for_races(call);
   return result;
 }
 

@@ -40,7 +40,8 @@ std::optional<BadInput> short_buffer(const Matrix& matrix) {
   if (matrix.memory->address == 0)
     return BadInput{text("{} is null", matrix.name), "check that its allocation succeeded"};
   if (!matrix.memory->block) return std::nullopt;
-  const double elements = static_cast<double>(matrix.offset_of_last) + static_cast<double>(matrix.rows) +
+  const double elements = static_cast<double>(matrix.batch_stride) * static_cast<double>(matrix.batch_count - 1) +
+                          static_cast<double>(matrix.rows) +
                           static_cast<double>(matrix.leading_dimension) * static_cast<double>(matrix.columns - 1);
   const double needed = elements * static_cast<double>(bytes_of_type(*matrix.type));
   const uint64_t room = std::max(matrix.memory->range_end, matrix.memory->block->end()) - matrix.memory->address;

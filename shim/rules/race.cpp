@@ -12,7 +12,7 @@ namespace {
 using Kind = StreamWork::Kind;
 
 std::string actor_text(const RaceSide& side) {
-  constexpr std::array kActors{"", "a copy", "a memset", "cudaMallocAsync", "cudaFreeAsync"};
+  constexpr std::array kActors{"", "a copy", "a memset", "cudaMallocAsync", "cudaFreeAsync", "a cuBLAS product"};
   const Actor actor = side.actor();
   return text(
       "{}{}",

@@ -14,6 +14,7 @@ struct LibraryFunction {
   Library library = Library::cublas;
   FunctionRole role = FunctionRole::work;
   LibrarySignature signature{};
+  bool is_product = false;  // of two general matrices
   bool follows_pointer_mode = false;
   std::vector<size_t> input_scalars{};  // the positions of alpha and beta
 };

@@ -79,7 +79,9 @@ UseHistory::Conflicts UseHistory::add(const HappensBefore& order, Tick tick, con
 
   auto& own = streams_[tick.stream];
   last_number_++;
-  for (const MemoryUse& use : uses) own.push_back({tick.time, last_number_, {work, use}});
+  // Uses may be told late, and the entries must stay in order.
+  const uint64_t time = own.empty() ? tick.time : std::max(tick.time, own.back().time);
+  for (const MemoryUse& use : uses) own.push_back({time, last_number_, {work, use}});
   while (own.size() > kMostOfOneStream) own.pop_front();
   return conflicts;
 }

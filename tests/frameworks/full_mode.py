@@ -141,6 +141,21 @@ def cupy_streams() -> str:
     return str(sum(part for part, _ in parts))
 
 
+def divided_products() -> str:
+    """Streams share their inputs, and each fills its own columns, rows or batches of one result."""
+    inputs, weights = torch.randn(2, 512, 512, device="cuda", dtype=torch.bfloat16)
+    results = torch.zeros(3, 512, 512, device="cuda", dtype=torch.bfloat16)
+    torch.cuda.synchronize()
+    for start in range(0, 512, 128):
+        part = slice(start, start + 128)
+        with torch.cuda.stream(torch.cuda.Stream()):
+            torch.mm(inputs, weights[:, part], out=results[0, :, part])
+            torch.addmm(weights[0], inputs[part], weights, out=results[1, part])
+            torch.bmm(inputs[part].view(2, 64, 512), weights.expand(2, -1, -1), out=results[2, part].view(2, 64, 512))
+    torch.cuda.synchronize()
+    return f"{results.float().sum():.0f}"
+
+
 def jax_branches() -> str:
     """XLA builds its graphs node by node, with programmatic dependent launches in parallel branches."""
     os.environ["XLA_FLAGS"] = "--xla_gpu_graph_min_graph_size=1 --xla_gpu_command_buffer_scheduling_mode=CONCURRENT"

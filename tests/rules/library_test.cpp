@@ -5,6 +5,8 @@ namespace {
 
 constexpr const char* kIllegal = "fault/illegal-address";
 constexpr const char* kLeading = "library/leading-dimension";
+constexpr const char* kRace = "race/unordered";
+const Environment kFull{{"CUDAGUARD_MODE", "full"}};
 const Environment kOnlySimulated{{"SIM_GPUS", "h100"}};
 
 std::vector<Case> library_cases() {
@@ -16,7 +18,12 @@ std::vector<Case> library_cases() {
       {"short_dense_matrix",
        {kLeading},
        {"cusparseCreateDnMat", "is 2, and the matrix has 8 rows", "dimension mismatch"}},
-      {"library_sets_itself_up", {}, {}, {{"CUDAGUARD_MODE", "full"}}},
+      {"library_sets_itself_up", {}, {}, kFull},
+      {"product_races_for_its_result", {kRace}, {"a cuBLAS product writes", "offsets 524286 to 524287"}, kFull},
+      {"product_races_between_columns", {kRace}, {"offsets 2048 to 2049"}, kFull},
+      {"product_races_for_its_input", {kRace}, {"a cuBLAS product reads", "a copy writes", "offsets 0 to 1023"}, kFull},
+      {"product_races_late_in_a_batch", {kRace}, {"a cuBLAS product reads", "offsets 1048576 to 1048577"}, kFull},
+      {"product_races_between_rows", {kRace}, {"offsets 510 to 511"}, kFull},
       {"own_log", {kLeading}, {"!dimension mismatch"}, kOnlySimulated},
       {"short_factorisation",
        {kLeading},

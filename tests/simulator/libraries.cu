@@ -17,6 +17,9 @@ __global__ void splitKreduce_store_at(const float* data, long index) { const_cas
 // Scripted as that of tests/programs/walk.h; a step of 0 reads.
 __global__ void walk(float*, long, long, int, int) {}
 
+// No patch sees what it touches, as with a kernel that loads and stores through TMA.
+__global__ void product_through_descriptors() {}
+
 namespace {
 
 constexpr int kBlasNotInitialized = 1, kBlasNoMemory = 3, kBlasInvalidValue = 7, kBlasExecutionFailed = 13;
@@ -33,6 +36,11 @@ using Attributes = std::array<int64_t, 8>;  // by number
 int touch(void* handle, const float* data, long index) {
   splitKreduce_store_at<<<1, 1, 0, static_cast<BlasHandle*>(handle)->stream>>>(data, index);
   return cudaGetLastError() == cudaSuccess ? 0 : kBlasExecutionFailed;
+}
+
+int launch_product(void* stream) {
+  product_through_descriptors<<<1, 1, 0, static_cast<cudaStream_t>(stream)>>>();
+  return 0;
 }
 
 int get_attribute(void* descriptor, int attribute, void* value, size_t size, size_t* written) {
@@ -90,9 +98,15 @@ int cublasSgemm_v2(void* handle, int transa, int, int m, int n, int k, const flo
   return touch(handle, c, long{ldc} * (n - 1) + m - 1);
 }
 
-int cublasGemmEx(void*, int, int, int, int, int, const void*, const void*, int a_type, int, const void*, int b_type,
-                 int, const void*, void*, int, int, int, int) {
-  return a_type != b_type ? kBlasNotSupported : 0;
+int cublasGemmEx(void* handle, int, int, int, int, int, const void*, const void*, int a_type, int, const void*,
+                 int b_type, int, const void*, void*, int, int, int, int) {
+  return a_type != b_type ? kBlasNotSupported : launch_product(static_cast<BlasHandle*>(handle)->stream);
+}
+
+int cublasGemmStridedBatchedEx(void* handle, int, int, int, int, int, const void*, const void*, int, int, long long,
+                               const void*, int, int, long long, const void*, void*, int, int, long long, int, int,
+                               int) {
+  return launch_product(static_cast<BlasHandle*>(handle)->stream);
 }
 
 int cublasIsamax(int n, const float*, int) { return n; }
@@ -106,7 +120,8 @@ int cublasLtCreate(void** handle) {
 int cublasLtMatmulPreferenceCreate(void** preference) { return cublasLtCreate(preference); }
 
 int cublasLtMatmulDescCreate(void** product, int compute_type, int) {
-  *product = new Attributes{compute_type};
+  constexpr int kFillsAll = 2;
+  *product = new Attributes{compute_type, 0, 0, 0, 0, 0, kFillsAll};
   return 0;
 }
 
@@ -120,8 +135,12 @@ int cublasLtMatmulDescGetAttribute(void* product, int attribute, void* value, si
 }
 
 int cublasLtMatrixLayoutCreate(void** layout, int type, uint64_t rows, uint64_t columns, int64_t ld) {
-  *layout = new Attributes{type, 0, static_cast<int64_t>(rows), static_cast<int64_t>(columns), ld};
+  *layout = new Attributes{type, 0, static_cast<int64_t>(rows), static_cast<int64_t>(columns), ld, 1};
   return 0;
+}
+
+int cublasLtMatrixLayoutSetAttribute(void* layout, int attribute, const void* value, size_t size) {
+  return cublasLtMatmulDescSetAttribute(layout, attribute, value, size);
 }
 
 int cublasLtMatrixLayoutGetAttribute(void* layout, int attribute, void* value, size_t size, size_t* written) {
@@ -133,9 +152,10 @@ int cublasLtMatmulAlgoGetHeuristic(void*, void* product, void* a, void*, void*, 
 }
 
 int cublasLtMatmul(void*, void* product, const void*, const void*, void* a_layout, const void*, void*, const void*,
-                   const void*, void*, void*, void* d_layout, const void*, void*, size_t, void*) {
+                   const void*, void*, void*, void* d_layout, const void*, void*, size_t, void* stream) {
   if ((*static_cast<Attributes*>(a_layout))[3] != (*static_cast<Attributes*>(d_layout))[2]) return kBlasInvalidValue;
-  return check_product(product, a_layout);
+  const int status = check_product(product, a_layout);
+  return status != 0 ? status : launch_product(stream);
 }
 
 int cudnnCreateTensorDescriptor(void** tensor) { return cublasLtCreate(tensor); }

@@ -45,11 +45,15 @@ Ordering::Added Ordering::add(StreamRecord& stream, StreamWork work, std::span<c
   const Timeline& timeline = timeline_of(stream);
   work.stream = stream.identity().handle;
   work.stream_created_at = timeline.created_at;
-  Added added{order_.enqueue(timeline.id), work, {}};
-  if (uses.empty() || is_blind()) return added;
-  added.conflicts = history_.add(order_, added.tick, work, uses);
-  order_.follow(timeline.id, added.conflicts.rivals);
-  return added;
+  const Tick tick = order_.enqueue(timeline.id);
+  return {tick, work, add_uses(tick, work, uses)};
+}
+
+UseHistory::Conflicts Ordering::add_uses(Tick tick, const StreamWork& work, std::span<const MemoryUse> uses) {
+  if (uses.empty() || is_blind()) return {};
+  UseHistory::Conflicts conflicts = history_.add(order_, tick, work, uses);
+  order_.follow(tick.stream, conflicts.rivals);
+  return conflicts;
 }
 
 void Ordering::record_event(const void* event, StreamRecord& stream) {

@@ -18,6 +18,7 @@ class Ordering {
 
   // Fills in the work's stream.
   Added add(StreamRecord& stream, StreamWork work, std::span<const MemoryUse> uses);
+  UseHistory::Conflicts add_uses(Tick tick, const StreamWork& work, std::span<const MemoryUse> uses);
 
   // A graph's instance counts as an event too, which each replay waits for and then records: CUDA starts one only when
   // the last has ended, on whichever stream that was.

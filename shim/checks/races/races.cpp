@@ -12,6 +12,7 @@
 #include "checks/races/instances.h"
 #include "checks/races/ordering.h"
 #include "checks/races/pinned_pages.h"
+#include "checks/races/products.h"
 #include "checks/races/source_snapshots.h"
 #include "checks/races/uses.h"
 #include "diagnose/failures.h"
@@ -64,10 +65,14 @@ Work work_of_node(const std::optional<KernelCall>& call) {
   return work_of(kernel_of(call->function), *call, capture_history_stack(), SIZE_MAX);
 }
 
+void act_on(const UseHistory::Conflicts& conflicts) {
+  for (const uint64_t site : conflicts.sites_to_measure) ask_to_measure(site);
+  if (conflicts.race) report_race(*conflicts.race);
+}
+
 Ordering::Added add(StreamRecord& stream, const StreamWork& work, std::span<const MemoryUse> uses) {
   Ordering::Added added = Locked<Ordering>()->add(stream, work, uses);
-  for (const uint64_t site : added.conflicts.sites_to_measure) ask_to_measure(site);
-  if (added.conflicts.race) report_race(*added.conflicts.race);
+  act_on(added.conflicts);
   return added;
 }
 
@@ -134,7 +139,17 @@ void RaceChecker::after(const Launch& launch, Status status) {
   std::vector<MemoryUse>& uses = empty_uses();
   append_uses(buffers, uses);
   const StreamWork work{Kind::launch, buffers.stack, nullptr, nullptr, launch.kernel, buffers.author, buffers.key.site};
-  add(*launch.stream, work, uses);
+  note_launch_of_product(add(*launch.stream, work, uses));
+}
+
+// Its uses count as its last launch's, since the library may have recorded an event after that.
+void RaceChecker::after_product(const RawLibraryCall& call) {
+  const std::optional<Product> product = launched_product(call);
+  if (!product) return;
+  std::vector<MemoryUse>& uses = empty_uses();
+  append_uses(call, uses);
+  const UseHistory::Conflicts conflicts = Locked<Ordering>()->add_uses(product->tick, product->work, uses);
+  act_on(conflicts);
 }
 
 void RaceChecker::after(const Copy& copy, Status status) {

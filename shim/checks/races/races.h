@@ -4,6 +4,7 @@
 #include "calls/events.h"
 #include "gpu/errors.h"
 #include "options/checkers.h"
+#include "state/library_calls.h"
 
 namespace cudaguard {
 
@@ -11,6 +12,7 @@ struct RaceChecker {
   static constexpr Checker kChecker = Checker::races;
 
   static void after(const Launch& launch, Status status);
+  static void after_product(const RawLibraryCall& call);
   static void after(const Copy& copy, Status status);
   static void after(const Allocate& request, Status status);
   static void after(const PlaceManaged& request, Status status);

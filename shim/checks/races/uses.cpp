@@ -9,6 +9,10 @@
 namespace cudaguard {
 namespace {
 
+bool could_be_flag(const PointerArgument& argument) { return argument.buffer.size <= UseHistory::kMostFlagBytes; }
+
+}  // namespace
+
 void append_side(const Transfer& transfer, const Operand& side, AccessKind kind, std::vector<MemoryUse>& uses) {
   constexpr uint64_t kMostRows = 256;
   const std::optional<Allocation> buffer = buffer_at(side.address);
@@ -22,10 +26,6 @@ void append_side(const Transfer& transfer, const Operand& side, AccessKind kind,
   }
   uses.back().proven = std::make_shared<const ByteRanges>(std::move(rows));
 }
-
-bool could_be_flag(const PointerArgument& argument) { return argument.buffer.size <= UseHistory::kMostFlagBytes; }
-
-}  // namespace
 
 void append_uses(const Transfer& transfer, std::vector<MemoryUse>& uses) {
   if (transfer.is_empty()) return;

@@ -7,6 +7,7 @@
 namespace cudaguard {
 
 // Pageable memory and a graph's pool are left out.
+void append_side(const Transfer& transfer, const Operand& side, AccessKind kind, std::vector<MemoryUse>& uses);
 void append_uses(const Transfer& transfer, std::vector<MemoryUse>& uses);
 
 // A kernel may raise a flag in pinned memory, or in a few bytes of managed memory.

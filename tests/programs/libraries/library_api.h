@@ -11,6 +11,7 @@ constexpr int kAsItIs = 0, kTransposed = 1;
 constexpr int kHostScalars = 0, kDeviceScalars = 1;
 constexpr int kComputeInFloat = 68, kDefaultAlgorithm = -1;
 constexpr int kTransposeA = 3;
+constexpr int kOrderOfLayout = 1, kByRows = 1;
 constexpr int kDoubleToComplex = 0x6a;
 
 struct NcclId {
@@ -30,6 +31,10 @@ int cublasSgemm_v2(void* handle, int transa, int transb, int m, int n, int k, co
 int cublasGemmEx(void* handle, int transa, int transb, int m, int n, int k, const void* alpha, const void* a,
                  int a_type, int lda, const void* b, int b_type, int ldb, const void* beta, void* c, int c_type,
                  int ldc, int compute_type, int algorithm);
+int cublasGemmStridedBatchedEx(void* handle, int transa, int transb, int m, int n, int k, const void* alpha,
+                               const void* a, int a_type, int lda, long long a_stride, const void* b, int b_type,
+                               int ldb, long long b_stride, const void* beta, void* c, int c_type, int ldc,
+                               long long c_stride, int count, int compute_type, int algorithm);
 int cublasIsamax(int n, const float* x, int incx);  // of the legacy interface, which returns the index
 int cublasIsamax_v2(void* handle, int n, const float* x, int incx, int* result);
 
@@ -38,6 +43,7 @@ int cublasLtMatmulDescCreate(void** product, int compute_type, int scale_type);
 int cublasLtMatmulDescSetAttribute(void* product, int attribute, const void* value, size_t size);
 int cublasLtMatmulDescGetAttribute(void* product, int attribute, void* value, size_t size, size_t* written);
 int cublasLtMatrixLayoutCreate(void** layout, int type, uint64_t rows, uint64_t columns, int64_t ld);
+int cublasLtMatrixLayoutSetAttribute(void* layout, int attribute, const void* value, size_t size);
 int cublasLtMatrixLayoutGetAttribute(void* layout, int attribute, void* value, size_t size, size_t* written);
 int cublasLtMatmulPreferenceCreate(void** preference);
 int cublasLtMatmulAlgoGetHeuristic(void* handle, void* product, void* a, void* b, void* c, void* d, void* preference,

@@ -1,0 +1,23 @@
+// What a matrix product of cuBLAS reads and writes. From Hopper on its kernels use TMA, which no patch sees, but the
+// sizes in the call give its bytes as exactly as those of a copy.
+#pragma once
+
+#include "checks/races/ordering.h"
+#include "state/library_calls.h"
+
+namespace cudaguard {
+
+// For each launch that has joined the order of work.
+void note_launch_of_product(const Ordering::Added& launch);
+
+struct Product {
+  Tick tick;  // of its last launch
+  StreamWork work;
+};
+
+// After a call has succeeded. None unless it launched kernels, and all on one stream.
+std::optional<Product> launched_product(const RawLibraryCall& call);
+
+void append_uses(const RawLibraryCall& product, std::vector<MemoryUse>& uses);
+
+}  // namespace cudaguard
