@@ -1,4 +1,4 @@
-// What a matrix product of cuBLAS reads and writes. From Hopper on its kernels use TMA, which no patch sees, but the
+// What a matrix product of cuBLAS reads and writes. On Hopper its kernels may use TMA, which no patch sees, but the
 // sizes in the call give its bytes as exactly as those of a copy.
 #pragma once
 
