@@ -61,7 +61,8 @@ void StreamRecord::note_seen_idle(Sequence point) {
 bool StreamRecord::may_be_busy() const {
   const std::lock_guard lock(mutex_);
   const Sequence last_work = count_ != 0 ? kept(count_ - 1).sequence : 0;
-  return std::max(last_work, last_outside_wait_) > std::max(retired_, seen_idle_);
+  const Sequence last_wait = waits_.empty() ? 0 : waits_.back().queued;
+  return std::max({last_work, last_wait, last_outside_wait_}) > std::max(retired_, seen_idle_);
 }
 
 bool StreamRecord::may_be_held_up() const {

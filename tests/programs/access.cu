@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 
+#include <thread>
 #include <tuple>
 #include <vector>
 
@@ -116,6 +117,25 @@ SCENARIO(access_written_through_table) {
 SCENARIO(access_late_in_a_loop) {
   float* data = zeros(50);
   for (int count = 1; count <= pick(51, 50); count++) WALK(0, data, 0, 1, count, Step::read);
+  show(cudaDeviceSynchronize());
+}
+
+SCENARIO(access_from_many_threads) {
+  std::vector<std::thread> threads(4);
+  for (std::thread& thread : threads) {
+    thread = std::thread([data = zeros(50), stream = new_stream(cudaStreamDefault)] {
+      for (int count = 0; count < 250; count++) WALK(stream, data, 0, 1, 50, Step::read);
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  show(cudaDeviceSynchronize());
+}
+
+SCENARIO(access_beside_idle_streams) {
+  float* data = zeros(50);
+  for (int count = 0; count < 16; count++) WALK(new_stream(cudaStreamDefault), data, 0, 1, 50, Step::read);
+  std::puts("loop");
+  for (int count = 0; count < 10; count++) WALK(0, data, 0, 1, 50, Step::read);
   show(cudaDeviceSynchronize());
 }
 

@@ -61,8 +61,9 @@ SCENARIO_CASES(
     {"access_in_graph", {kOutOfBounds}, {"`walk` read past the end", "put in a graph at", "replayed at"}, full_with()},
     {"access_long_tensor_map", {"access/tensor-map"}, {"reaches 256 bytes past the end"}, full_with()});
 
-std::string coverage_of(const std::string& scenario) {
-  const Outcome outcome = run_harmlessly({program("scenarios"), scenario}, full_with({{"CUDAGUARD_COVERAGE", "1"}}));
+std::string coverage_of(const std::string& scenario, const std::string& access = "sample") {
+  const Outcome outcome = run_harmlessly({program("scenarios"), scenario},
+                                         full_with({{"CUDAGUARD_COVERAGE", "1"}, {"CUDAGUARD_ACCESS", access}}));
   EXPECT_THAT(outcome.rules(), testing::IsEmpty()) << outcome.err;
   return outcome.err;
 }
@@ -77,16 +78,39 @@ TEST(Access, CoverageCountsLaunchesThatWereJudgedLater) {
   EXPECT_THAT(outcome.err, testing::ContainsRegex(" 52 +1  checked\n"));
 }
 
+TEST(Access, ThreadsThatLaunchAtOnceTakeTurnsToBeChecked) {
+  EXPECT_THAT(coverage_of("access_from_many_threads", "all"), testing::ContainsRegex(" 1000 +1  checked\n"));
+}
+
+TEST(Access, IdleStreamsAreAskedOnlyWhenAPatchComesOrGoes) {
+  SIMULATOR_ONLY();
+  const auto queries_in_loop = [](const std::string& option, const std::string& value) {
+    const std::string out = run_preloaded({program("scenarios"), "access_beside_idle_streams"},
+                                          full_with({{"SIM_TELLS_QUERIES", "1"}, {option, value}}))
+                                .out;
+    return std::ranges::count(out.substr(out.find("loop")), '?');
+  };
+  EXPECT_LE(queries_in_loop("CUDAGUARD_ACCESS", "all"), 10 * 4);
+  EXPECT_GE(queries_in_loop("CUDAGUARD_ACCESS_KERNELS", "walk"), 10 * 2 * 16);
+}
+
+void expect_one_launch_skipped(const std::string& scenario) {
+  for (const char* access : {"sample", "all"}) {
+    EXPECT_THAT(coverage_of(scenario, access), testing::ContainsRegex(" 1 +0  skipped while the GPU was busy"))
+        << scenario << " with " << access;
+  }
+}
+
 TEST(Access, NothingIsPatchedBesideAKernelThatGoesOn) {
   for (const char* scenario : {"access_beside_long_kernel", "access_beside_destroyed_stream"})
-    EXPECT_THAT(coverage_of(scenario), testing::ContainsRegex(" 1 +0  skipped while the GPU was busy")) << scenario;
+    expect_one_launch_skipped(scenario);
 }
 
 // Of two launches, the second comes after the wait is over.
 TEST(Access, NothingIsPatchedWhileAStreamWaitsForTheHost) {
   for (const char* scenario :
        {"destroyed_stream_waits_for_host", "green_stream_waits_for_host", "destroyed_green_stream_waits_for_host"})
-    EXPECT_THAT(coverage_of(scenario), testing::ContainsRegex(" 1 +0  skipped while the GPU was busy")) << scenario;
+    expect_one_launch_skipped(scenario);
 }
 
 // `open_gate` has the same pinned memory, but does not poll.

@@ -99,5 +99,16 @@ TEST(StreamRecord, KeepsTheNewestWorkInOrderAndForgetsWhatWasSynchronised) {
   EXPECT_EQ(record.history().work.size(), 2);
 }
 
+// The other stream may be on another GPU, which a check does not ask.
+TEST(StreamRecord, MayBeBusyWhileItWaitsForAnotherStream) {
+  StreamRecord record({});
+  record.note_seen_idle(add_launch(record));
+  EXPECT_FALSE(record.may_be_busy());
+  record.add_wait({});
+  EXPECT_TRUE(record.may_be_busy());
+  record.note_seen_idle(current_sequence());
+  EXPECT_FALSE(record.may_be_busy());
+}
+
 }  // namespace
 }  // namespace cudaguard

@@ -62,6 +62,12 @@ CheckResult finish(Check check) {
   return result;
 }
 
+// Removing a patch waits for the whole GPU, and so does freeing a graph's jobs.
+Streams streams_to_finish() {
+  const bool waits_for_all = has_patches_to_remove() || process_local<UnderWay>().check->graph_jobs != 0;
+  return waits_for_all ? Streams::all : Streams::with_new_work;
+}
+
 // Returns false if the GPU is still busy.
 bool finish_earlier(const ClosedGate& gate, Patience patience) {
   if (!is_unfinished) return true;
@@ -71,7 +77,7 @@ bool finish_earlier(const ClosedGate& gate, Patience patience) {
     return true;
   }
   const InContext in_context(context);
-  if (await_context(gate, context, patience) == Activity::busy) return false;
+  if (await_context(gate, context, patience, streams_to_finish()) == Activity::busy) return false;
   finish(take_check());
   return true;
 }
@@ -79,10 +85,10 @@ bool finish_earlier(const ClosedGate& gate, Patience patience) {
 // Closes the gate and waits for the context's work. The gate opens again when this ends, unless it is kept closed.
 class Lull {
  public:
-  Lull(CUcontext context, Patience patience)
+  Lull(CUcontext context, Patience patience, Streams streams = Streams::all, Turn turn = Turn::given_up)
       : in_context_(context),
-        has_come_(gate_.emplace().is_ours() && finish_earlier(*gate_, patience) &&
-                  await_context(*gate_, context, patience) == Activity::quiet) {}
+        has_come_(gate_.emplace(turn).is_ours() && finish_earlier(*gate_, patience) &&
+                  await_context(*gate_, context, patience, streams) == Activity::quiet) {}
   Lull(const Lull&) = delete;
   Lull& operator=(const Lull&) = delete;
   ~Lull() {
@@ -144,8 +150,9 @@ std::optional<Outcome> begin_check(const Launch& launch, const LaunchBuffers& ar
   if (module == nullptr) return Outcome::no_tool;
   if (could_deadlock(module, arguments.author) || may_wait_for_host(*launch.kernel, arguments))
     return Outcome::not_safe;
-  Lull lull(context, patience);
+  Lull lull(context, patience, stays_patched(module) ? Streams::with_new_work : Streams::all, Turn::awaited);
   if (!lull.has_come()) return Outcome::gpu_busy;
+  if (could_deadlock(module, arguments.author)) return Outcome::not_safe;  // a graph may have been made meanwhile
   Check check{{subject_of(launch, arguments, is_routine)}, launch.handle, context};
   if (!prepare_jobs(check) || !add_patch(context, module)) return Outcome::no_tool;
   aim_at_next_launch(process_local<UnderWay>().check.emplace(std::move(check)).targets.front());
@@ -180,9 +187,10 @@ CheckResult end_check(Status status) {
   const RelaxedCapture relaxed;
   const InContext in_context(check.context);
   is_unfinished = true;
+  const ClosedGate& gate = *per_thread<GateOfThread>().gate;
   // Another thread that tired of waiting at the gate may have added work too.
   if (await_stream(check.stream, kForTheLaunch) == Activity::busy ||
-      await_context(*per_thread<GateOfThread>().gate, check.context, Patience{1}) == Activity::busy) {
+      await_context(gate, check.context, Patience{1}, streams_to_finish()) == Activity::busy) {
     return {.outcome = Outcome::checked, .is_running = true};
   }
   CheckResult result = finish(take_check());

@@ -15,6 +15,7 @@ struct Gate {
 
 constinit thread_local bool is_inside = false;
 constinit thread_local bool has_closed = false;
+constinit thread_local bool has_tired = false;
 
 [[gnu::cold]] void wait_at(Gate& gate) {
   using namespace std::chrono_literals;
@@ -23,7 +24,17 @@ constinit thread_local bool has_closed = false;
     gate.inside--;
     std::this_thread::sleep_for(50us);
     gate.inside++;
-  } while (gate.is_closed && now() < deadline);
+    has_tired = now() >= deadline;
+  } while (gate.is_closed && !has_tired);
+}
+
+bool close_gate(Turn turn) {
+  auto& gate = process_local<Gate>();
+  while (gate.is_closed.exchange(true)) {
+    if (turn == Turn::given_up || !is_inside || has_closed || has_tired) return false;
+    wait_at(gate);
+  }
+  return true;
 }
 
 }  // namespace
@@ -39,9 +50,10 @@ void enter_gate() {
 void leave_gate() {
   if (is_inside) process_local<Gate>().inside--;
   is_inside = false;
+  has_tired = false;
 }
 
-ClosedGate::ClosedGate() : is_ours_(!process_local<Gate>().is_closed.exchange(true)) {
+ClosedGate::ClosedGate(Turn turn) : is_ours_(close_gate(turn)) {
   if (is_ours_) has_closed = true;
 }
 

@@ -8,9 +8,12 @@ namespace cudaguard {
 void enter_gate();
 void leave_gate();
 
+// If another thread has just closed it, one that is inside and has added no work can step out and wait like the rest.
+enum class Turn { given_up, awaited };
+
 class ClosedGate {
  public:
-  ClosedGate();
+  explicit ClosedGate(Turn turn = Turn::given_up);
   ClosedGate(const ClosedGate&) = delete;
   ClosedGate& operator=(const ClosedGate&) = delete;
   ~ClosedGate();

@@ -216,6 +216,8 @@ void remove_patches() {
 
 bool has_patches_to_remove() { return !Locked<Loaded>()->patched_for_now.empty(); }
 
+bool stays_patched(CUmodule module) { return Locked<Loaded>()->patched_for_good.contains(module); }
+
 CUcontext patched_in() { return patched_context; }
 
 bool would_endanger_graphs(CUmodule module) { return is_fragile(module) && !is_patched(module); }

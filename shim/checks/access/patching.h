@@ -48,6 +48,7 @@ void stop_aiming();
 bool add_patch(CUcontext context, CUmodule module);
 void remove_patches();
 bool has_patches_to_remove();
+bool stays_patched(CUmodule module);
 
 // Null if there is no patch, or its context has been destroyed.
 CUcontext patched_in();

@@ -36,6 +36,20 @@ bool is_busy_in_other_part(const StreamRecord& record, CUcontext context) {
   return record.may_be_busy() && stream.device == device_of(context) && activity_of(record) == Activity::busy;
 }
 
+Activity ask_streams(CUcontext context, Streams streams) {
+  const Sequence asked_at = current_sequence();
+  if (ClosedGate::has_others_inside() || any_capture()) return Activity::busy;
+  for (const auto& record : stream_records()) {
+    if (record->identity().context != context) {
+      if (is_busy_in_other_part(*record, context)) return Activity::busy;
+    } else if (streams == Streams::all || record->may_be_busy()) {
+      if (const Activity activity = activity_of(*record); activity != Activity::quiet) return activity;
+      record->note_seen_idle(asked_at);
+    }
+  }
+  return Activity::quiet;
+}
+
 template <class Ask>
 Activity poll(Patience patience, const Ask& ask) {
   const Time start = now();
@@ -57,19 +71,10 @@ Activity await_stream(CUstream stream, Patience patience) {
   return poll(patience, [&] { return activity_of(stream); });
 }
 
-Activity await_context(const ClosedGate& gate, CUcontext context, Patience patience) {
+Activity await_context(const ClosedGate& gate, CUcontext context, Patience patience, Streams streams) {
   if (!gate.is_ours() || any_capture()) return Activity::busy;
-  const Activity activity = poll(now() < no_waits_until.load() ? Patience::zero() : patience, [&] {
-    if (ClosedGate::has_others_inside() || any_capture()) return Activity::busy;
-    for (const auto& record : stream_records()) {
-      if (record->identity().context != context) {
-        if (is_busy_in_other_part(*record, context)) return Activity::busy;
-      } else if (const Activity each = activity_of(*record); each != Activity::quiet) {
-        return each;
-      }
-    }
-    return Activity::quiet;
-  });
+  const Activity activity =
+      poll(now() < no_waits_until.load() ? Patience::zero() : patience, [&] { return ask_streams(context, streams); });
   if (activity == Activity::quiet) no_waits_until = Time{};
   return activity;
 }

@@ -182,6 +182,7 @@ CUresult cuStreamDestroy(CUstream handle) {
 CUresult cuStreamSynchronize(CUstream handle) { return with_stream(__func__, handle, synchronize); }
 
 CUresult cuStreamQuery(CUstream handle) {
+  if (static const bool tells = number_setting("SIM_TELLS_QUERIES", 0) != 0; tells) std::putchar('?');
   return with_stream(__func__, handle,
                      [](CUstream stream) { return is_busy(stream) ? CUDA_ERROR_NOT_READY : synchronize(stream); });
 }
