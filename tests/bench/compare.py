@@ -21,7 +21,7 @@ TOOLS = {
     "trace": [*GUARD, "--"],
     "deep": [*GUARD, "--mode=deep", "--"],
     "full": [*GUARD, "--mode=full", "--"],
-    "access-all": [*GUARD, "--mode=full", "--access=all", "--"],
+    "access-all": [*GUARD, "--mode=full", "--access=all", "--coverage", "--"],
 }
 if shutil.which("compute-sanitizer"):
     TOOLS["compute-sanitizer"] = ["compute-sanitizer", "--log-file", "/dev/null"]

@@ -14,7 +14,7 @@ enum class Activity { quiet, busy, faulted };
 
 using Patience = std::chrono::milliseconds;
 
-// A question takes over a microsecond. But a call that waits for the whole GPU also waits for work that was not seen.
+// Asking each idle stream slows a check. But a call that waits for the whole GPU also waits for work that was not seen.
 enum class Streams { with_new_work, all };
 
 Activity await_stream(CUstream stream, Patience patience);
