@@ -42,6 +42,9 @@ class StreamRecord : public std::enable_shared_from_this<StreamRecord> {
 
   [[nodiscard]] const StreamIdentity& identity() const { return identity_; }
 
+  // Held while the guard uses the handle outside the program's calls on the stream. Its destruction waits for that.
+  [[nodiscard]] std::mutex& handle_use() const { return handle_use_; }
+
   // Null until the first launch that is marked.
   [[nodiscard]] Markers* markers() const { return markers_.load(std::memory_order_acquire); }
   void adopt_markers(std::unique_ptr<Markers> markers);
@@ -124,6 +127,8 @@ class StreamRecord : public std::enable_shared_from_this<StreamRecord> {
   Sequence seen_idle_ = 0;
   Sequence last_outside_wait_ = 0;
   std::vector<Wait> waits_;
+
+  mutable std::mutex handle_use_;
 };
 
 }  // namespace cudaguard

@@ -39,17 +39,17 @@ using EventPoints = std::unordered_map<CUevent, StreamPoint>;
 std::atomic<unsigned> stream_generation{1};
 std::atomic<int64_t> created_streams{0};
 
-void retire_stream(Registry& registry, const StreamKey& key) {
+std::shared_ptr<StreamRecord> retire_stream(Registry& registry, const StreamKey& key) {
   auto entry = registry.streams.extract(key);
-  if (!entry) return;
+  if (!entry) return nullptr;
   registry.numbers.give_back(entry.mapped()->identity().number);
   auto& destroyed = registry.destroyed;
   if (destroyed.size() == kMostDestroyed) {
     const auto idle = std::ranges::find(destroyed, false, &StreamRecord::may_be_busy);
     destroyed.erase(idle != destroyed.end() ? idle : destroyed.begin());
   }
-  destroyed.push_back(std::move(entry.mapped()));
   stream_generation++;
+  return destroyed.emplace_back(std::move(entry.mapped()));
 }
 
 struct RecentStreams {
@@ -118,6 +118,12 @@ bool has_live_handle(const StreamRecord& record) {
   return found != registry->streams.end() && found->second.get() == &record;
 }
 
+std::unique_lock<std::mutex> hold_handle(const StreamRecord& record) {
+  std::unique_lock hold(record.handle_use());
+  if (!has_live_handle(record)) hold.unlock();
+  return hold;
+}
+
 std::shared_ptr<MarkerPool> marker_pool(CUcontext context) {
   const Locked<Registry> registry;
   auto& pool = registry->pools[context];
@@ -136,7 +142,10 @@ void retire_context(CUcontext context, Sequence finished) {
   }
 }
 
-void record_stream_destroyed(CUstream stream) { retire_stream(*Locked<Registry>(), {stream}); }
+void record_stream_destroyed(CUstream stream) {
+  const auto record = retire_stream(*Locked<Registry>(), {stream});
+  if (record) const std::lock_guard last_use_is_over(record->handle_use());
+}
 
 void count_created_stream() { created_streams++; }
 

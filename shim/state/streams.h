@@ -9,9 +9,12 @@ namespace cudaguard {
 // has a context of its own. Null if there is none. Good for the length of this thread's call.
 StreamRecord* stream_record(CUstream stream);
 
-// Whether this thread may pass its handle to the driver, which can crash on that of a destroyed stream. Another
-// thread's default stream, and another context's, have no handle here.
+// False once it is destroyed. Another thread's default stream, and another context's, have no handle here either.
 bool has_live_handle(const StreamRecord& record);
+
+// The driver can crash on the handle of a destroyed stream. This owns a lock if the handle is live, and it stays so
+// meanwhile. Hold it only over calls that do not wait.
+[[nodiscard]] std::unique_lock<std::mutex> hold_handle(const StreamRecord& record);
 
 std::shared_ptr<MarkerPool> marker_pool(CUcontext context);
 

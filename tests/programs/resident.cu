@@ -199,3 +199,15 @@ SCENARIO(threads_begin_at_once) {
   store_at<<<1, 1>>>(device_floats(100), 0);
   show(cudaDeviceSynchronize());
 }
+
+// The guard's last checks wait for the stream at exit, and meanwhile its owner destroys it.
+SCENARIO(stream_ends_during_exit) {
+  device_floats(100);
+  cudaStream_t stream = new_stream();
+  spin_for<<<1, 1, 0, stream>>>(1500);
+  show(cudaGetLastError());
+  std::thread([stream] {
+    usleep(300'000);
+    cudaStreamDestroy(stream);
+  }).detach();
+}

@@ -15,7 +15,8 @@ SCENARIO_CASES(
     {"allocates_on_a_full_gpu", {}, {}, kDeep}, {"pool_out_of_reach", {}, {}, kDeep},
     {"pool_out_of_reach", {}, {}, {{"CUDAGUARD_MODE", "deep"}, {"SIM_GPUS", "h100,h100"}}, "other_gpu"},
     {"threads_begin_at_once", {}, {}, {{"CUDAGUARD_MODE", "full"}}}, {"many_short_pools", {}, {}, kDeep},
-    {"frees_beside_capture", {}, {}, kDeep});
+    {"frees_beside_capture", {}, {}, kDeep}, {"stream_ends_during_exit", {}, {}, kDeep},
+    {"stream_ends_during_exit", {}, {}, {{"CUDAGUARD_MODE", "deep"}, {"SIM_FRESH_HANDLES", "1"}}, "fresh"});
 
 TEST(Harmless, TheResidentKernelsAreLetGoInTime) {
   for (const char* scenario : {"allocates_beside_resident_kernel", "streams_meet", "allocates_on_a_full_gpu"})

@@ -24,7 +24,7 @@ Activity activity_of(CUstream stream) {
 }
 
 Activity activity_of(const StreamRecord& record) {
-  if (has_live_handle(record)) return activity_of(record.identity().handle);
+  if (const auto hold = hold_handle(record)) return activity_of(record.identity().handle);
   return record.may_be_busy() ? Activity::busy : Activity::quiet;
 }
 

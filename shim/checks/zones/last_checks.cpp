@@ -17,17 +17,22 @@
 namespace cudaguard {
 namespace {
 
+// Its owner may destroy it, or begin a capture, between two of these.
+CUresult ask(const StreamRecord& stream) {
+  CUstream handle = stream.identity().handle;
+  const auto hold = hold_handle(stream);
+  return hold && !capture_of(handle) ? driver().query_stream.result(handle) : CUDA_ERROR_INVALID_HANDLE;
+}
+
 // By polling, since a wait for the whole context would break a capture, and might never end.
 void wait_for_streams(CUcontext context) {
   const Time deadline = now() + std::chrono::seconds(5);
   const RelaxedCapture relaxed;
   for (const auto& stream : stream_records()) {
-    CUstream handle = stream->identity().handle;
-    if (stream->identity().context != context || !has_live_handle(*stream) || capture_of(handle)) continue;
+    if (stream->identity().context != context) continue;
     const Sequence point = current_sequence();
     CUresult state = CUDA_ERROR_NOT_READY;
-    while ((state = driver().query_stream.result(handle)) == CUDA_ERROR_NOT_READY && now() < deadline)
-      std::this_thread::yield();
+    while ((state = ask(*stream)) == CUDA_ERROR_NOT_READY && now() < deadline) std::this_thread::yield();
     if (state == CUDA_SUCCESS) stream->retire(point);
   }
 }

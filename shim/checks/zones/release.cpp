@@ -17,14 +17,13 @@ bool is_in_a_job(const Allocation& allocation, const StreamRecord* behind = null
   return has_unfinished_job(allocation.real_address(), allocation.end() + allocation.tail, behind);
 }
 
-bool can_queue_on(const StreamRecord& stream) {
-  return has_live_handle(stream) && !capture_of(stream.identity().handle);
-}
-
 bool free_behind_its_use(const Quarantined& block) {
   const Allocation& allocation = block.allocation;
-  if (is_in_a_job(allocation, block.stream.get()) || !can_queue_on(*block.stream)) return false;
-  driver().free_async(allocation.real_address(), block.stream->identity().handle);
+  if (is_in_a_job(allocation, block.stream.get())) return false;
+  CUstream handle = block.stream->identity().handle;
+  const auto hold = hold_handle(*block.stream);
+  if (!hold || capture_of(handle)) return false;
+  driver().free_async(allocation.real_address(), handle);
   return true;
 }
 
