@@ -5,8 +5,8 @@
 
 #include <chrono>
 
-#include "checks/access/gate.h"
 #include "evidence/sequence.h"
+#include "state/gate.h"
 
 namespace cudaguard {
 

@@ -1,4 +1,4 @@
-#include "checks/access/gate.h"
+#include "state/gate.h"
 
 #include <thread>
 
@@ -8,6 +8,8 @@
 namespace cudaguard {
 namespace {
 
+using namespace std::chrono_literals;
+
 struct Gate {
   std::atomic<int> inside{0};
   std::atomic<bool> is_closed{false};
@@ -15,23 +17,24 @@ struct Gate {
 
 constinit thread_local bool is_inside = false;
 constinit thread_local bool has_closed = false;
-constinit thread_local bool has_tired = false;
+constinit thread_local std::chrono::nanoseconds waited_in_call{0};
+
+bool has_tired() { return waited_in_call >= 3s; }
 
 [[gnu::cold]] void wait_at(Gate& gate) {
-  using namespace std::chrono_literals;
-  const Time deadline = now() + 3s;
   do {
+    const Time start = now();
     gate.inside--;
     std::this_thread::sleep_for(50us);
     gate.inside++;
-    has_tired = now() >= deadline;
-  } while (gate.is_closed && !has_tired);
+    waited_in_call += now() - start;
+  } while (gate.is_closed && !has_tired());
 }
 
 bool close_gate(Turn turn) {
   auto& gate = process_local<Gate>();
   while (gate.is_closed.exchange(true)) {
-    if (turn == Turn::given_up || !is_inside || has_closed || has_tired) return false;
+    if (turn == Turn::given_up || !is_inside || has_closed || has_tired()) return false;
     wait_at(gate);
   }
   return true;
@@ -50,7 +53,7 @@ void enter_gate() {
 void leave_gate() {
   if (is_inside) process_local<Gate>().inside--;
   is_inside = false;
-  has_tired = false;
+  waited_in_call = {};
 }
 
 ClosedGate::ClosedGate(Turn turn) : is_ours_(close_gate(turn)) {
