@@ -2,6 +2,7 @@
 
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -122,6 +123,19 @@ def prefetching_loader() -> str:
         loss = model(batch).square().mean()
         loss.backward()
     return f"{loss.item():.2f}"
+
+
+def serving_threads() -> list[str]:
+    """Threads share a model, and each answers its requests on a stream of its own."""
+    model, inputs = encoder()
+    torch.cuda.synchronize()
+
+    def answer(length: int) -> str:
+        with torch.cuda.stream(torch.cuda.Stream()), torch.inference_mode():
+            return f"{model(inputs[:, :length])[0, -1, 0].item():.2f}"
+
+    with ThreadPoolExecutor(6) as pool:
+        return list(pool.map(answer, range(30, 78)))
 
 
 def cupy_streams() -> str:

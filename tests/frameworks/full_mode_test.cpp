@@ -10,7 +10,7 @@ INSTANTIATE_TEST_SUITE_P(Frameworks, InFullMode,
                          testing::Values("vision_models", "language_models", "compiled_graphs", "graphed_callable",
                                          "data_parallel", "sharded", "offloaded_activations", "prefetching_loader",
                                          "cupy_streams", "grouped_products", "split_attention", "jax_branches",
-                                         "divided_products"),
+                                         "divided_products", "serving_threads"),
                          [](const auto& info) { return info.param; });
 
 TEST_P(InFullMode, RunsUnchangedAndHearsNothing) {
