@@ -47,8 +47,11 @@ def ask(workers, work):
 
 def warm_up(teams, work):
     """Until the guard's rings have come round, it pays for their fresh pages."""
-    for number in range(WARM_UP_ROUNDS):
-        ask([worker for tool in teams if tool not in FEWER_ROUNDS or number < 2 for worker in teams[tool]], work)
+    for _ in range(WARM_UP_ROUNDS):
+        ask([worker for tool in teams if tool not in FEWER_ROUNDS for worker in teams[tool]], work)
+    # Alone, since others' load can hold the GPU for longer than a check waits, and coverage would count that.
+    for tool in [tool for tool in teams if tool in FEWER_ROUNDS] * 2:
+        ask(teams[tool], work)
 
 
 def lineup(teams, number):
