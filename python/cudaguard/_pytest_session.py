@@ -22,6 +22,11 @@ def _matches(report: Report, pattern: str) -> bool:
     return fnmatchcase(report.finding["rule"], pattern.strip().lower())
 
 
+def _was_raised(report: Report) -> bool:
+    """A pool that runs out of memory raises an exception, which fails the test unless the test expects it."""
+    return report.finding["rule"] == "memory/out-of-memory" and "pool" in report.finding["values"]
+
+
 def _has_error(reports: Sequence[Report]) -> bool:
     return any(report.finding["severity"] == "error" for report in reports)
 
@@ -86,6 +91,8 @@ class GuardedSession:
         self._of_this_test += reports
         expected = _expected_rules(item)
         unexpected = [report for report in reports if not any(_matches(report, rule) for rule in expected)]
+        if call.excinfo is None:
+            unexpected = [report for report in unexpected if not _was_raised(report)]
         failure = _text_of(unexpected) if _has_error(unexpected) else ""
         if call.when == "call" and call.excinfo is None:
             failure += self._unmet_expectations(expected)

@@ -76,11 +76,16 @@ Transfer transfer_in(const CUDA_MEMSET_NODE_PARAMS& node) {
   return {gpu(node.dst, node.pitch), {}, node.width * node.elementSize, node.height};
 }
 
-Copy batch_copy(const CUdeviceptr* to, const CUdeviceptr* from, const size_t* sizes, size_t count, CUstream stream) {
+Copy batch_copy(const CopyList& list, CUstream stream) {
   auto copy = queued_on<Copy>(stream);
-  if (to == nullptr || from == nullptr || sizes == nullptr) return copy;
-  for (size_t index = 0; index < count; index++)
-    copy.batch.push_back({{to[index]}, Operand{from[index]}, sizes[index]});
+  if (list.to == nullptr || list.from == nullptr || list.sizes == nullptr) return copy;
+  const bool has_attributes = list.attributes != nullptr && list.first_with_attributes != nullptr;
+  bool is_read_at_once = false;
+  for (size_t index = 0, next = 0; index < list.count; index++) {
+    if (has_attributes && next < list.attribute_count && list.first_with_attributes[next] == index)
+      is_read_at_once = list.attributes[next++].srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
+    copy.batch.push_back({{list.to[index]}, Operand{list.from[index]}, list.sizes[index], 1, 1, is_read_at_once});
+  }
   return copy;
 }
 
@@ -89,8 +94,8 @@ Copy batch_copy(const CUDA_MEMCPY3D_BATCH_OP* copies, size_t count, CUstream str
   for (const auto& each : std::span(copies, copies != nullptr ? count : 0)) {
     if (each.src.type != CU_MEMCPY_OPERAND_TYPE_POINTER || each.dst.type != CU_MEMCPY_OPERAND_TYPE_POINTER) continue;
     const CUextent3D& extent = each.extent;
-    copy.batch.push_back(
-        {operand(each.dst, extent), operand(each.src, extent), extent.width, extent.height, extent.depth});
+    copy.batch.push_back({operand(each.dst, extent), operand(each.src, extent), extent.width, extent.height,
+                          extent.depth, each.srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL});
   }
   return copy;
 }

@@ -25,7 +25,17 @@ Copy shaped_copy(const CUDA_MEMCPY3D_PEER* shape, std::optional<CUstream> stream
 std::optional<Transfer> transfer_in(const CUDA_MEMCPY3D& node);
 Transfer transfer_in(const CUDA_MEMSET_NODE_PARAMS& node);
 
-Copy batch_copy(const CUdeviceptr* to, const CUdeviceptr* from, const size_t* sizes, size_t count, CUstream stream);
+struct CopyList {
+  const CUdeviceptr* to;
+  const CUdeviceptr* from;
+  const size_t* sizes;
+  size_t count;
+  const CUmemcpyAttributes* attributes;
+  const size_t* first_with_attributes;
+  size_t attribute_count;
+};
+
+Copy batch_copy(const CopyList& list, CUstream stream);
 Copy batch_copy(const CUDA_MEMCPY3D_BATCH_OP* copies, size_t count, CUstream stream);
 
 }  // namespace cudaguard

@@ -208,6 +208,10 @@ struct EditNode {
   CUgraphNode node = nullptr;      // if it is a graph's
 };
 
+struct SetNodeAttribute {
+  CUkernelNodeAttrID attribute;
+};
+
 // Also an update, which gives an instance the contents of a graph.
 struct Instantiate {
   const CUgraphExec* instance;
@@ -251,6 +255,7 @@ struct Allocate : Queued {
   uint32_t front = 0;           // this and the rest: from the allocator
   uint32_t tail = 0;
   size_t added = 0;  // to the amount
+  bool is_filled = false;
 
   // These two hold once the call has succeeded.
   [[nodiscard]] uintptr_t& address() const { return *static_cast<uintptr_t*>(result); }
@@ -268,6 +273,17 @@ struct CreatePool {
 struct ShrinkPool {
   CUmemoryPool pool;
   bool destroys_it;
+};
+
+struct ReadPoolAttribute {
+  CUmemoryPool pool;
+  CUmemPool_attribute attribute;
+  void* value;
+};
+
+struct SetPoolAttribute {
+  CUmemoryPool pool;
+  CUmemPool_attribute attribute;
 };
 
 struct CreatePhysical {
@@ -336,7 +352,8 @@ struct Copy : Queued {
   Returns returns = Returns::at_once;
   std::optional<Transfer> single{};  // none if a side is a CUDA array, which has no address
   std::vector<Transfer> batch{};
-  bool is_shaped = false;  // its arguments are in a struct
+  bool is_shaped = false;        // its arguments are in a struct
+  const Stack* stack = nullptr;  // from blame/, unless the call waits for it
 
   [[nodiscard]] std::span<const Transfer> transfers() const { return single ? std::span(&*single, 1) : batch; }
 };

@@ -1,5 +1,6 @@
 #include "calls/launches.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "state/graphs.h"
@@ -73,6 +74,12 @@ std::vector<CUevent> events_recorded_by(const Launch& launch) {
     if (id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT) events.push_back(value.launchCompletionEvent.event);
   }
   return events;
+}
+
+bool is_updatable_from_device(const Launch& launch) {
+  if (launch.config == nullptr || launch.config->attrs == nullptr) return false;
+  return std::ranges::count(std::span(launch.config->attrs, launch.config->numAttrs),
+                            CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, &CUlaunchAttribute::id) != 0;
 }
 
 LaunchShape shape_of(const RuntimeLaunch& launch) {

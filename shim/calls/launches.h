@@ -14,6 +14,8 @@ Launch launch(const CUlaunchConfig* config, CUfunction function, void** each_arg
 // Through its attributes, at some moment while it runs.
 std::vector<CUevent> events_recorded_by(const Launch& launch);
 
+// Once it is a graph's node, a kernel may change its arguments.
+bool is_updatable_from_device(const Launch& launch);
 LaunchShape shape_of(const RuntimeLaunch& launch);
 
 // Nothing for a node of another kind.

@@ -39,6 +39,13 @@ std::optional<uint64_t> capture_of(CUstream stream) {
   return status != CU_STREAM_CAPTURE_STATUS_NONE ? std::optional(id) : std::nullopt;
 }
 
+CUresult query_from_outside(const StreamRecord& stream) {
+  CUstream handle = stream.identity().handle;
+  const RelaxedCapture relaxed;
+  const auto hold = hold_handle(stream);
+  return hold && !capture_of(handle) ? driver().query_stream.result(handle) : CUDA_ERROR_INVALID_HANDLE;
+}
+
 void queue_on(Queued& event, CUstream stream) {
   event.handle = named_stream(stream);
   if (stream != nullptr && note_if_destroyed(event, stream)) return;

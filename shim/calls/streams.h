@@ -11,6 +11,9 @@ CUstream named_stream(CUstream stream);
 // The id of the capture that the stream is in, or 0 if that is not known. Nothing if it is in none.
 std::optional<uint64_t> capture_of(CUstream stream);
 
+// Outside the program's calls on that stream, which may be destroyed or capturing. Then the handle counts as invalid.
+CUresult query_from_outside(const StreamRecord& stream);
+
 void queue_on(Queued& event, CUstream stream);
 
 template <class Event>

@@ -8,6 +8,7 @@
 #include "report/reporter.h"
 #include "report/sink.h"
 #include "state/ending.h"
+#include "state/own_faults.h"
 #include "state/skipped.h"
 
 namespace cudaguard {
@@ -22,10 +23,14 @@ void report_ending(bool failed, bool used_cuda) {
   for (const auto& [what, count] : skipped_checks()) {
     if (has_printed_a_report()) notes += text("cudaguard: not checked: {} ({})\n", what, count);
   }
-  if (failed && filled_fresh_memory) {
+  if (const OwnFaults faults = own_faults(); faults.count != 0 && (failed || has_printed_a_report())) {
+    notes += text("cudaguard: not checked: calls met a fault inside cudaguard itself, the first {} ({})\n",
+                  printable(faults.first), faults.count);
+  }
+  if (failed && fresh_memory_was_read) {
     notes += text(
-        "cudaguard: the program failed, and this mode fills fresh GPU memory with NaN. If it passes with {}, it reads "
-        "memory that it never wrote\n",
+        "cudaguard: the program failed after it read fresh GPU memory, which this mode fills with NaN. If it passes "
+        "with {}, that read is the cause\n",
         setting_text("--fill", "off"));
   }
   if (!notes.empty()) Sink().write(notes);

@@ -67,6 +67,10 @@ Expectation expectation_of(const Failure& failure, std::string_view caller_file)
   if (code == CUDA_ERROR_NO_BINARY_FOR_GPU && framework != nullptr && !framework->probes.kernel_functions.empty()) {
     return {Handling::ignore};
   }
+  // A library may clean up what it never made, as NCCL does, and not mind the answer.
+  if (rule == Rule::call_failed && !nvidia_library(caller_file).empty() &&
+      contains_any(call, "Free|Unmap|Release|Destroy"))
+    return {Handling::postpone_until_failed_exit};
   if (!probes_for_features(caller_file)) return {};
   if (is_missing_gpu(rule)) return {Handling::postpone_until_failed_exit};
   const bool feature_test = code == CUDA_ERROR_NOT_SUPPORTED || code == CUDA_ERROR_NOT_PERMITTED || is_query(call);

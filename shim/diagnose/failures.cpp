@@ -22,6 +22,7 @@
 #include "rules/device.h"
 #include "rules/driver.h"
 #include "rules/lost.h"
+#include "rules/out_of_memory.h"
 #include "stack/origin.h"
 #include "state/cupti_subscription.h"
 #include "state/driver_words.h"
@@ -123,12 +124,6 @@ void follow_last_error(Finding& finding, const Failure& failure) {
   if (!sees_reads && is_launch) add_pending_error_advice(finding);
 }
 
-void add_possible_cause(Finding& finding) {
-  if (const auto earlier = latest_finding(possible_causes(finding.rule))) {
-    mention_earlier_error(finding, *earlier, place_text(earlier->at));
-  }
-}
-
 void deliver(Failure failure) {
   Finding& finding = *failure.finding;
   const std::string caller = calling_file(failure.stack);
@@ -186,6 +181,14 @@ void conclude(Failure failure, Call* outer) {
     record_capture_broken(capture->id, failure.name, failure.stack);
   }
   deliver(std::move(failure));
+}
+
+void add_possible_cause(Finding& finding) {
+  const std::optional<Finding> earlier = latest_finding(possible_causes(finding.rule));
+  if (!earlier || earlier->has_value(kRaisedByPool)) return;
+  // A failed allocation leaves a pointer unset, and does no other harm.
+  if (earlier->rule == Rule::memory_out_of_memory && finding.rules_out_unset_pointer) return;
+  mention_earlier_error(finding, *earlier, place_text(earlier->at));
 }
 
 void diagnose_pool_refusal(uint64_t bytes, int device) {

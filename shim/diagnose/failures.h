@@ -16,6 +16,9 @@ void conclude(Failure failure, Call* outer);
 // A pool that stops at a limit of its own fails with no call of CUDA.
 void diagnose_pool_refusal(uint64_t bytes, int device);
 
+// Mentions an earlier error that could have led to this one.
+void add_possible_cause(Finding& finding);
+
 // For a finding with no failed call. It is placed at the current stack unless it has one.
 void publish(Finding finding);
 

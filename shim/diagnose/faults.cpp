@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "diagnose/early_frees.h"
 #include "diagnose/kernel_sources.h"
 #include "diagnose/library_faults.h"
 #include "frameworks/table.h"
@@ -102,9 +103,39 @@ std::vector<std::string> blind_spots(const Candidate* first) {
 std::string closer_setting(const std::vector<Suspect>& suspects) {
   if (!is_on(Checker::markers)) return setting_text("--mode", "trace");
   if (suspects.empty()) return "";
-  if (suspects[0]->replay) return is_on(Checker::graph_markers) ? "" : setting_text("--mode", "deep");
+  if (const std::optional<Work>& replay = suspects[0]->replay) {
+    const bool would_be_marked = replay->graph->takes_markers && suspects[0]->arguments_are_current;
+    return would_be_marked && !is_on(Checker::graph_markers) ? setting_text("--mode", "deep") : "";
+  }
   const bool shared_one = suspects[0]->launch.kernel != nullptr && suspects[0]->launch.kernel->is_plain;
   return shared_one && is_on(Checker::shared_markers) ? setting_text("--markers", "every") : "";
+}
+
+// A memset's bad address comes back with the code of a trap.
+bool could_give(const EarlyFree& free, int error) {
+  return error == CUDA_ERROR_ILLEGAL_ADDRESS || (error == CUDA_ERROR_LAUNCH_FAILED && free.user.kernel == nullptr);
+}
+
+std::string core_setting(const std::vector<Suspect>& suspects) {
+  // The driver has been seen to time out, and to write no dump, while it stopped a grid of 4 million blocks.
+  constexpr uint64_t kMostBlocks = 1 << 20;
+  const auto is_too_large = [](const Suspect& suspect) {
+    const Dimensions& grid = suspect->launch.shape.grid;
+    return uint64_t{grid[0]} * grid[1] * grid[2] > kMostBlocks;
+  };
+  if (options().gpu_core || std::ranges::any_of(suspects, is_too_large)) return "";
+  // Nor does it write one beside the Sanitizer API.
+  const std::string core = setting_text("--gpu-core");
+  return is_on(Checker::zones) ? text("{} {}", setting_text("--mode", "deep"), core) : core;
+}
+
+// Stopping the GPU for a dump can itself time out, which says nothing of the card.
+void allow_for_failed_dump(FaultEvidence& fault) {
+  constexpr int kContextSwitchTimedOut = 109;
+  if (!fault.wanted_core || fault.core) return;
+  const bool has_timed_out = std::erase(fault.health.xids, kContextSwitchTimedOut) != 0;
+  fault.blind_spots.push_back(text("the driver wrote no core dump in time{}",
+                                   has_timed_out ? ", and timed out while it stopped the GPU (Xid 109)" : ""));
 }
 
 }  // namespace
@@ -123,6 +154,7 @@ std::vector<Candidate> running_launches(const StreamHistory& stream) {
       Candidate candidate{launch,        std::move(replay),
                           stream.stream, work->mark != 0,
                           behind,        describe_arguments(launch, stream.device, work->sequence)};
+      if (candidate.replay) add_frees_since_capture(candidate.memory, launch.sequence);
       const LoadedObject* caller = calling_object(objects, launch.stack);
       candidate.is_users = is_users_kernel(candidate.symbol(), caller != nullptr ? caller->path : "");
       candidate.worked_at = worked_at;
@@ -139,12 +171,20 @@ std::vector<Candidate> running_launches(const StreamHistory& stream) {
 }
 
 Finding diagnose_fault(int error, int device, const Stack* noticed_at, std::optional<CoreDump> core) {
+  // While it writes a dump, the driver may give a failed assert the code of a trap.
+  if (error == CUDA_ERROR_LAUNCH_FAILED && first_device_assert()) error = CUDA_ERROR_ASSERT;
   FaultEvidence fault{.error = error, .noticed_at = noticed_at, .host = host_name(), .core = std::move(core)};
   for (const StreamHistory& stream : stream_histories(-1)) {
     std::ranges::move(running_launches(stream), std::back_inserter(fault.candidates));
     fault.launches_since_sync += stream.since_sync;
+    if (const auto early = early_free_behind_fault(stream); early && could_give(*early, error))
+      fault.early_free = early;
   }
   if (fault.core) keep_launches_in_dump(fault.candidates, *fault.core);
+  if (fault.core && fault.early_free && !fault.core->kernel_symbol.empty()) {
+    const Kernel* user = fault.early_free->user.kernel;
+    if (user == nullptr || user->symbol != fault.core->kernel_symbol) fault.early_free.reset();
+  }
   keep_gpus_with_xids(fault.candidates);
   add_sources(fault.candidates);
   if (error == CUDA_ERROR_ASSERT) fault.failed_assert = first_device_assert();
@@ -158,9 +198,11 @@ Finding diagnose_fault(int error, int device, const Stack* noticed_at, std::opti
   fault.library = find_library_fault(fault, suspects);
   fault.blind_spots = blind_spots(first);
   fault.closer_setting = closer_setting(suspects);
-  fault.core_setting = setting_text("--gpu-core");
-  const auto warning = latest_finding(
-      {Rule::capture_freed_memory, Rule::deep_bad_argument, Rule::access_out_of_bounds, Rule::access_freed});
+  fault.core_setting = core_setting(suspects);
+  fault.wanted_core = options().gpu_core;
+  allow_for_failed_dump(fault);
+  const auto warning = latest_finding({Rule::capture_freed_memory, Rule::deep_bad_argument, Rule::access_out_of_bounds,
+                                       Rule::access_freed, Rule::race_freed});
   if (warning) fault.warned_of = warning->at;
   Finding finding = explain_fault(fault);
   if (warning) finding.follows = warning->rule;

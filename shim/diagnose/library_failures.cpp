@@ -155,4 +155,6 @@ void note_library_success(const LibraryFunction& function) {
   any = false;
 }
 
+RESET_BY_FORK std::array<std::atomic<bool>, kLibraryCount> postponed_by_library{};
+
 }  // namespace cudaguard

@@ -16,9 +16,9 @@ void report_postponed_library_failures();
 void note_library_success(const LibraryFunction& function);
 
 // Spares each call a lock.
+extern std::array<std::atomic<bool>, kLibraryCount> postponed_by_library;
 inline std::atomic<bool>& has_postponed_failure(Library library) {
-  static constinit std::array<std::atomic<bool>, kLibraryCount> by_library{};
-  return by_library[static_cast<size_t>(library)];
-}
+  return postponed_by_library[static_cast<size_t>(library)];
+};
 
 }  // namespace cudaguard

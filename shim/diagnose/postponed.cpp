@@ -23,8 +23,8 @@ struct Postponed {
 };
 
 // Spares each allocation the lock.
-std::atomic<bool> any_retry{false};
-std::atomic<bool> pool_gave_up{false};
+RESET_BY_FORK std::atomic<bool> any_retry{false};
+RESET_BY_FORK std::atomic<bool> pool_gave_up{false};
 
 std::optional<Retry> take_retry() {
   if (!any_retry) return std::nullopt;

@@ -9,8 +9,10 @@
 #include "rules/out_of_memory.h"
 #include "stack/origin.h"
 #include "state/allocations.h"
+#include "state/guarded_memory.h"
 #include "state/pools.h"
 #include "state/startup.h"
+#include "state/tensors.h"
 
 namespace cudaguard {
 namespace {
@@ -50,8 +52,13 @@ Shortage survey(std::optional<uint64_t> request, bool on_host, int device, bool 
   const auto wanted = [&](const Allocation& each) {
     return each.on_host() == on_host && (on_host || each.device == device);
   };
-  for (const Allocation& each : live_allocations(wanted))
+  for (const Allocation& each : live_allocations(wanted)) {
     shortage.held = {nullptr, shortage.held.bytes + each.size, shortage.held.count + 1};
+    if (each.is_padded()) shortage.padding += cost_of_padding(each.kind, each.size);
+  }
+  for_each_live_tensor([&](const Allocation& tensor) {
+    if (tensor.is_padded() && wanted(tensor)) shortage.padding += kRedZoneBytes;
+  });
   shortage.holdings = survey_holdings(wanted);
   if (const Device* gpu = on_host ? nullptr : known_device(device)) survey_device(shortage, *gpu, wanted);
   if (may_query && !on_host) shortage.free = free_bytes_on(device);

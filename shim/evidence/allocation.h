@@ -26,6 +26,7 @@ struct Allocation {
   Sequence allocated = 0;
   Sequence freed = 0;
   bool freed_with_context = false;
+  CUstream freed_on = nullptr;  // if the free was in a stream's order
   CUmemoryPool pool = nullptr;  // for stream-ordered memory, if the program named one
 
   CUstream stream = nullptr;   // this and the next two: of a tensor. The stream is null if its pool did not say.
@@ -36,6 +37,10 @@ struct Allocation {
   uint32_t front = 0;  // this and the next: red zones
   uint32_t tail = 0;
 
+  // The synchronous free of any other kind waits for the GPU.
+  [[nodiscard]] bool is_freed_at_once() const {
+    return freed_on == nullptr && (kind == MemoryKind::pooled || kind == MemoryKind::mapped);
+  }
   [[nodiscard]] bool is_padded() const { return tail != 0; }
   [[nodiscard]] uintptr_t real_address() const { return address - front; }
   [[nodiscard]] uintptr_t end() const { return address + size; }
@@ -43,6 +48,7 @@ struct Allocation {
   [[nodiscard]] bool on_host() const {
     return kind == MemoryKind::pinned || kind == MemoryKind::registered || is_pinned_tensor;
   }
+  [[nodiscard]] bool host_can_touch() const { return on_host() || kind == MemoryKind::managed; }
 };
 
 // As things stood at one point in the sequence.
@@ -54,7 +60,8 @@ struct AddressDescription {
   std::optional<Allocation> ends_here{};  // it is one past the end of this
   uintptr_t range_end = 0;                // of the block, and of the mappings that follow it with no gap
   bool host_can_read = false;
-  std::string tensor_place{};  // the line that allocated `tensor`, or that freed a tensor in `freed`
+  bool is_shared_with_gpu = false;  // CUDA says so, though it is in no allocation
+  std::string tensor_place{};       // the line that allocated `tensor`, or that freed a tensor in `freed`
 
   // What the program thinks of as the buffer.
   [[nodiscard]] const std::optional<Allocation>& buffer() const { return tensor ? tensor : block; }

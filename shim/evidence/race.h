@@ -20,10 +20,9 @@ struct StreamWork {
 
 // How it is known, from the firmest to the weakest.
 enum class Proof {
-  seen,            // in this very work
-  equal_launch,    // an earlier launch with the same shape, numbers and sizes touched the whole buffer
-  similar_launch,  // the same, with other numbers, and of a buffer too small to be divided by them
-  none,            // an earlier launch touched a part, which is a reason to look and no more
+  seen,          // in this very work
+  equal_launch,  // an earlier launch touched the whole buffer, and differed only in its pointers
+  none,          // an earlier launch touched a part or had other numbers, which is a reason to look and no more
 };
 
 // What touches memory: a piece of work, or a node of a replay.

@@ -20,6 +20,7 @@ struct Transfer {
   uint64_t width = 0;             // in bytes
   uint64_t rows = 1;
   uint64_t slices = 1;
+  bool is_read_at_once = false;  // the call is done with the source when it returns
 
   [[nodiscard]] bool is_empty() const { return width == 0 || rows == 0 || slices == 0; }
 

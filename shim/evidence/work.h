@@ -27,7 +27,9 @@ struct Work {
   const Kernel* kernel = nullptr;  // null for all but a launch
   std::shared_ptr<const Graph> graph;
   LaunchShape shape;
-  std::string arguments;  // laid out as the kernel receives them, and cut off at kMostArgumentBytes
+  // Laid out as the kernel receives them, and cut off at kMostArgumentBytes. A copy has pairs of a destination and a
+  // source.
+  std::string arguments;
   const Stack* stack = nullptr;
   Sequence sequence = 0;
   uint32_t mark = 0;  // the last marker written to the stream before it; 0 if there is none
@@ -67,6 +69,7 @@ struct Graph {
   };
   std::vector<Work> kernels;
   std::vector<BufferUse> buffers;
+  bool takes_markers = false;  // in deep mode
 
   // One for each chain of nodes in its marked copy. The GPU keeps there the running kernel's index plus one.
   std::vector<std::shared_ptr<const std::atomic<uint32_t>>> chain_words;

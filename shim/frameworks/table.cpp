@@ -9,30 +9,6 @@
 namespace cudaguard {
 namespace {
 
-constexpr std::array<AssertMeaning, 7> kTorchAsserts{{
-    {"nll_loss|NLLCriterion|MultiMarginLoss|multilabel_margin",
-     "a class label is out of range: each target must be from 0 to the number of classes - 1, or ignore_index; "
-     "compare target.min() and target.max() with the width of the last layer"},
-    {"indexSelect|vectorized_gather|embedding|Embedding",
-     "an index is out of range: for an embedding, each id must be from 0 to num_embeddings - 1; compare ids.min() "
-     "and "
-     "ids.max() with the vocabulary size, and the sequence length with the position table"},
-    {"scatter_gather|ScatterGather",
-     "an index of gather, scatter or one_hot is out of range: each must be from 0 to the size of that dimension - 1; "
-     "look for padding values such as -1 or -100"},
-    {"index_elementwise|index_put|indexing_backward|indexFunc",
-     "an index in tensor[indices] is out of range: compare indices.min() and indices.max() with the size of that "
-     "dimension"},
-    {"binary_cross_entropy",
-     "binary cross entropy needs inputs and targets from 0 to 1: look for NaN, or use BCEWithLogitsLoss on raw "
-     "scores"},
-    {"assert_async|ultinomial",
-     "a check on a tensor's values failed; when sampling, the probabilities hold NaN, infinity or a negative number"},
-    {"triton_poi|triton_red|triton_per",
-     "in compiled code this is usually an index or a class label that is out of range; run without torch.compile to "
-     "see which operation it is"},
-}};
-
 constexpr Framework nvidias(std::string_view name, std::string_view file_prefix, ProbeHabits probes = {}) {
   return {.name = name, .files = file_prefix, .is_nvidias = true, .probes = probes};
 }
@@ -64,8 +40,7 @@ constexpr std::array kFrameworks{
                        "torch.cuda.set_per_process_memory_fraction()"},
               .probes = {.memory_functions =
                              "run_conv_plan|try_plans|try_configs|generate_and_filter_plans|get_plans_from_find"},
-              .backward = {"pt_autograd", "torch/autograd/"},
-              .asserts = kTorchAsserts},
+              .backward = {"pt_autograd", "torch/autograd/"}},
     Framework{.name = "CuPy",
               .files = "cupy_backends|/cupy/",
               .pool = {"cupy_backends|/cupy/", 3,
@@ -153,15 +128,6 @@ PackageRole package_role(std::string_view package) {
   const auto is_among = [&](std::string_view list) { return std::ranges::count(split(list, "|"), package) != 0; };
   if (is_among(kPlumbingPackages)) return PackageRole::plumbing;
   return is_among(kModelPackages) ? PackageRole::models : PackageRole::unknown;
-}
-
-std::string_view assert_advice(std::string_view kernel_symbol) {
-  for (const Framework& framework : kFrameworks) {
-    for (const AssertMeaning& meaning : framework.asserts) {
-      if (contains_any(kernel_symbol, meaning.kernels)) return meaning.advice;
-    }
-  }
-  return "";
 }
 
 bool is_users_kernel(std::string_view symbol, std::string_view caller) {

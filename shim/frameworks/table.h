@@ -29,11 +29,6 @@ struct BackwardHabits {
   std::string_view caller_folder{};  // where the thread that started the pass waits
 };
 
-struct AssertMeaning {
-  std::string_view kernels;
-  std::string_view advice;
-};
-
 struct Framework {
   std::string_view name;
   std::string_view files;            // parts of the paths of its libraries
@@ -44,7 +39,6 @@ struct Framework {
   PoolHabits pool{};
   ProbeHabits probes{};
   BackwardHabits backward{};
-  std::span<const AssertMeaning> asserts{};
   bool launches_users_kernels = false;  // it compiles what the user wrote
 };
 
@@ -68,9 +62,6 @@ bool is_known_to_probe(std::string_view file);
 // Of an installed Python package. One that is not known is taken for the user's own.
 enum class PackageRole { unknown, plumbing, models };
 PackageRole package_role(std::string_view package);
-
-// What a failed assert in this kernel means to someone who wrote Python. Empty for a kernel that is not known.
-std::string_view assert_advice(std::string_view kernel_symbol);
 
 // Whether the user wrote this kernel, and not a framework or a library. `caller` is the file that launched it, if
 // known.

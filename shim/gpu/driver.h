@@ -51,6 +51,7 @@ struct Driver {
   DriverFunction<PFN_cuCtxGetDevice_v2000> current_device{"cuCtxGetDevice"};
   DriverFunction<PFN_cuMemGetInfo_v3020> memory_info{"cuMemGetInfo_v2"};
   DriverFunction<PFN_cuMemGetAddressRange_v3020> address_range{"cuMemGetAddressRange_v2"};
+  DriverFunction<PFN_cuPointerGetAttribute_v4000> pointer_attribute{"cuPointerGetAttribute"};
   DriverFunction<PFN_cuMemHostRegister_v6050> register_host_memory{"cuMemHostRegister_v2"};
   DriverFunction<PFN_cuMemHostGetDevicePointer_v3020> host_device_pointer{"cuMemHostGetDevicePointer_v2"};
   DriverFunction<PFN_cuStreamWriteValue32_v11070> write_value{"cuStreamWriteValue32_v2"};

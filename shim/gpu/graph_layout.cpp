@@ -71,6 +71,20 @@ std::optional<std::vector<GraphNode>> layout_of(CUgraph graph) {
   return layout;
 }
 
+bool can_be_copied(CUgraphNodeType type) {
+  return type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET ||
+         type == CU_GRAPH_NODE_TYPE_EMPTY;
+}
+
+bool takes_markers(CUgraph graph) {
+  const auto nodes = nodes_of(graph);
+  return nodes && std::ranges::all_of(*nodes, [](CUgraphNode node) {
+           CUgraphNodeType type{};
+           const std::optional<Dependencies> after = dependencies_of(node);
+           return after && !after->may_overlap && driver().node_type(node, &type) && can_be_copied(type);
+         });
+}
+
 CUgraphNode last_captured_node(CUstream stream) {
   CUstreamCaptureStatus status{};
   const CUgraphNode* nodes = nullptr;

@@ -27,6 +27,10 @@ struct GraphNode {
 // Each node stands behind those that it waits for. An edge that lets two kernels overlap counts as any other.
 std::optional<std::vector<GraphNode>> layout_of(CUgraph graph);
 
+// Whether a write can go before each kernel, with no change to what runs or to what overlaps.
+bool takes_markers(CUgraph graph);
+bool can_be_copied(CUgraphNodeType type);
+
 // Right after a captured call, the node that it added. Null if it is not known.
 CUgraphNode last_captured_node(CUstream stream);
 

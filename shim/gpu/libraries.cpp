@@ -21,9 +21,13 @@ constexpr std::array<Names, kLibraryCount> kNames{{{"cuBLAS", "cublas"},
                                                    {"cuRAND", "curand"},
                                                    {"NCCL", "nccl"}}};
 
-// cusparseLt, cublasMp, NCCL's plug-ins and the like share a prefix with a library, and are none of its parts.
+constexpr std::array<std::string_view, kLibraryCount> kStatusFunctions{
+#include "gpu/status_functions.def"
+};
+
 constexpr std::string_view kLtDescriptors = "cublasLtMatmulDesc|cublasLtMatrixLayout|cublasLtMatmulPreference";
 
+// cusparseLt, cublasMp, NCCL's plug-ins and the like share a prefix with a library, and are none of its parts.
 bool is_part(Library library, std::string_view suffix) {
   if (library == Library::cudnn && starts_with_any(suffix, "_graph|_ops|_cnn|_adv|_engines|_heuristic")) return true;
   return suffix.empty() || (library == Library::cublas && suffix == "Lt") ||
@@ -57,9 +61,11 @@ std::optional<Library> library_of_file(std::string_view path) {
 }
 
 bool returns_status(std::string_view symbol) {
-  return !contains_any(symbol,
-                       "GetVersion|CudartVersion|DeviceVersion|GetStatus|GetError|GetLastError|cusparseGetMat|Xerbla|"
-                       "DisableCpuInstructions|ResetDebug");
+  const std::optional<Library> library = library_of_function(symbol);
+  if (!library) return false;
+  const auto index = static_cast<size_t>(*library);
+  if (symbol.ends_with("_64")) symbol.remove_suffix(3);
+  return contains(kStatusFunctions.at(index), text(" {} ", symbol.substr(kNames.at(index).prefix.size())));
 }
 
 FunctionRole role_of(std::string_view symbol) {

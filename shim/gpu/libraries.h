@@ -19,7 +19,7 @@ std::optional<Library> library_of_function(std::string_view symbol);
 // Also true of the renamed copies that wheels bundle, such as libcublas-3b81d170.so.12.
 std::optional<Library> library_of_file(std::string_view path);
 
-// False for the few functions that return a version, a string or a property.
+// False for any function that is not known to, such as one of a later release.
 bool returns_status(std::string_view symbol);
 
 enum class FunctionRole {

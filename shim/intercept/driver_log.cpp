@@ -100,7 +100,9 @@ void hear(std::string_view line) {
 // This may run under a lock of the driver's: nothing that it calls may call CUDA or fork.
 void on_log_line(void* /*data*/, CUlogLevel level, char* message, size_t length) {
   if (this_thread.busy || level != CU_LOG_LEVEL_ERROR || message == nullptr) return;
+  this_thread.in_driver_log = true;
   beside_host([&] { hear(trim({message, strnlen(message, length)})); });
+  this_thread.in_driver_log = false;
 }
 
 }  // namespace

@@ -14,12 +14,13 @@
 #include "report/reporter.h"
 #include "state/call.h"
 #include "state/ending.h"
+#include "support/lifetime.h"
 
 namespace cudaguard {
 namespace {
 
 std::atomic<pid_t> used_cuda_in{0};
-std::atomic<bool> ended{false};
+RESET_BY_FORK std::atomic<bool> ended{false};
 std::atomic<void (*)(int)> next_exit{nullptr};  // it may be another preload's
 
 void say_last_words(bool failed) {

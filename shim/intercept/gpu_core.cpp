@@ -6,12 +6,14 @@
 #include <csignal>
 #include <thread>
 
+#include "diagnose/failures.h"
 #include "diagnose/faults.h"
 #include "intercept/real_functions.h"
 #include "options/options.h"
 #include "report/reporter.h"
 #include "state/call.h"
 #include "state/startup.h"
+#include "support/lifetime.h"
 
 namespace cudaguard {
 namespace {
@@ -22,7 +24,6 @@ constexpr std::string_view kOwnDumpName = "cudaguard-%h-%p.nvcudmp";
 struct sigaction earlier_action {};
 
 time_t waiting_since = 0;
-pid_t waiting_process = 0;
 CoreDumpPath dump_path{};  // not on the stack, which may be a small one for signals
 
 // "NVRM version: NVIDIA UNIX x86_64 Kernel Module  550.54.15  Tue Mar  5 ..."
@@ -38,6 +39,7 @@ void report_core_dump(std::string_view pattern) {
   const std::optional<CoreDump> core = read_core_dump(dump_path.data());
   if (pattern.ends_with(kOwnDumpName)) unlink(dump_path.data());
   Finding finding = diagnose_fault(core ? core->error : CUDA_ERROR_LAUNCH_FAILED, -1, nullptr, core);
+  add_possible_cause(finding);
   report(finding.note("the driver now aborts the program, as it does after each core dump (--gpu-core)"));
 }
 
@@ -56,7 +58,7 @@ void on_abort(int signal) {
 void linger_for_core_dump() {
   using namespace std::chrono_literals;
   const char* pattern = getenv(kDumpFile);
-  if (getpid() != waiting_process || pattern == nullptr) return;
+  if (pattern == nullptr) return;
   CoreDumpPath path{};
   const time_t exit_began = std::time(nullptr) - 2;
   for (auto waited = 0ms; waited < (find_core_dump(pattern, exit_began, path) ? 10s : 500ms); waited += 20ms)
@@ -78,8 +80,7 @@ void await_core_dump() {
   struct sigaction action {};
   action.sa_handler = on_abort;
   sigaction(SIGABRT, &action, &earlier_action);
-  waiting_process = getpid();
-  std::atexit(linger_for_core_dump);
+  at_exit_of_this_process(linger_for_core_dump);
 }
 
 }  // namespace cudaguard

@@ -65,11 +65,6 @@ LibraryFunction describe_function(std::string_view symbol, void* real, Library l
   return function;
 }
 
-// cublas.h has functions of the same names as cublas_v2.h's macros, which return a result or nothing.
-bool is_legacy_blas(const LibraryFunction& function) {
-  return function.library == Library::cublas && sibling_symbol(function, function.symbol + "_v2") != nullptr;
-}
-
 [[gnu::noinline]] void look_before(Hook& hook, RawLibraryCall& call) {
   beside_host([&] { before_library_call(call); });
   if (is_routine(*call.function)) hook.is_routine.store(true, std::memory_order_relaxed);
@@ -152,7 +147,6 @@ void* hook_library_function(std::string_view symbol, void* real) {
   }
   if (!is_the_librarys_own(key.second, real, *library)) return real;
   auto function = std::make_unique<LibraryFunction>(describe_function(symbol, real, *library));
-  if (is_legacy_blas(*function)) return real;
   void* hook = only_edits_descriptor(symbol) ? hook_descriptor_editor(*function) : nullptr;
   if (hook == nullptr && (hook = hook_with_stub(*function)) == nullptr) return real;
   std::ignore = function.release();

@@ -20,17 +20,15 @@ static_assert(kStubCount == 4096 && offsetof(SavedRegisters, integers) == 64);
 
 // Real arguments are always there, so a page that is not holds none.
 size_t readable_bytes(uintptr_t address, size_t wanted) {
-  static constinit thread_local uintptr_t readable_page = 0;
   const uintptr_t own_page = (address - 1) / kPage * kPage;
   const uintptr_t next_page = own_page + kPage;
-  if (address + wanted <= next_page || next_page == readable_page) return wanted;
+  if (address + wanted <= next_page) return wanted;
   const int host_errno = errno;
   unsigned char resident = 0;
   // A sandbox may forbid the peek itself, and then only an unmapped page can be told.
   const bool is_there =
       host_can_read(next_page) || (errno != EFAULT && mincore(reinterpret_cast<void*>(next_page), 1, &resident) == 0);
   errno = host_errno;
-  if (is_there) readable_page = next_page;
   return is_there ? wanted : next_page - address;
 }
 

@@ -11,6 +11,7 @@
 #include "options/checkers.h"
 #include "state/call.h"
 #include "state/cupti_subscription.h"
+#include "state/launch_queues.h"
 #include "state/startup.h"
 #include "support/lifetime.h"
 #include "support/loaded_objects.h"
@@ -31,6 +32,10 @@ void arrange_injection() {
   if (environment_value(kInjection) == own_object().path) set_environment(kInjection, nullptr, true);
 }
 
+void arrange_launch_queues() {
+  if (const char* scale = wanted_queue_scale()) set_environment(kQueueScale, scale, true);
+}
+
 void turn_off_pools() {
   for (const Framework& framework : frameworks()) {
     if (!framework.pool.off_switch.empty()) set_environment(std::string(framework.pool.off_switch).c_str(), "1", true);
@@ -43,11 +48,12 @@ void before_fork() {
 
 bool start_guard() {
   // Even when the guard is off, its exports keep state to forward calls with.
-  pthread_atfork(before_fork, nullptr, [] { fork_generation++; });
+  pthread_atfork(before_fork, nullptr, abandon_state_of_parent);
   if (!options().enabled || !is_selected()) return false;
   active_checkers = checkers_for(options());
   listen_to_cupti();
   arrange_injection();
+  arrange_launch_queues();
   if (options().gpu_core) ask_for_core_dump();
   if (options().no_pool) turn_off_pools();
   watch_exit();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <string>
 #include <variant>
@@ -32,6 +33,7 @@ struct Finding {
   std::string kernel;
   NamedValues values;
   std::optional<Rule> follows;  // an earlier finding of this process that may have caused it
+  bool rules_out_unset_pointer = false;
   std::chrono::system_clock::time_point time = std::chrono::system_clock::now();
   const Stack* at = nullptr;
   std::string at_label = "at";
@@ -65,6 +67,10 @@ struct Finding {
   Finding& value(std::string_view name, Value held) {
     values.emplace_back(name, std::move(held));
     return *this;
+  }
+
+  [[nodiscard]] bool has_value(std::string_view name) const {
+    return std::ranges::any_of(values, [&](const auto& each) { return each.first == name; });
   }
 
   Finding& over_limit(uint64_t asked, uint64_t limit) { return value("asked", asked).value("limit", limit); }

@@ -81,7 +81,8 @@ Clue live_clue(const Pointer& pointer, const Allocation& allocation, const Launc
 Clue pointer_clue(const Pointer& pointer, const LaunchMemory& memory, int error, const AddressAdvice& advice) {
   const AddressDescription place = memory.at(pointer.address);
   // The pool's block is still mapped, so that is no fault by itself. But what the kernel reads there may be.
-  if (place.block && place.freed && !pointer.in_struct && error != CUDA_ERROR_MISALIGNED_ADDRESS)
+  const bool is_stale_word = pointer.in_struct && place.freed && place.freed->kind == MemoryKind::tensor;
+  if (place.block && place.freed && !is_stale_word && error != CUDA_ERROR_MISALIGNED_ADDRESS)
     return freed_clue(pointer.name, pointer.address, *place.freed, Weight::fair);
   if (place.block) return live_clue(pointer, *place.buffer(), memory, error, advice);
   if (error == CUDA_ERROR_MISALIGNED_ADDRESS) return {};
@@ -95,7 +96,7 @@ Clue pointer_clue(const Pointer& pointer, const LaunchMemory& memory, int error,
   if (place.ends_here) return {};
   if (place.freed) return freed_clue(pointer.name, pointer.address, *place.freed, unless_in_struct(pointer));
   if (place.host_can_read) {
-    if (memory.reaches_pageable_memory) return {};
+    if (memory.reaches_pageable_memory || place.is_shared_with_gpu) return {};
     return {unless_in_struct(pointer),
             text("{} is host memory, which this GPU cannot reach", pointer.name),
             advice.host_memory,
@@ -142,7 +143,7 @@ std::string pointee_text(const AddressDescription& place) {
   if (place.block)
     return text(", {}{}", position_text(place.address, *place.buffer()), at_place(place, ", allocated at "));
   if (place.freed) return ", since freed";
-  return place.host_can_read ? ", host memory" : "";
+  return place.host_can_read && !place.is_shared_with_gpu ? ", host memory" : "";
 }
 
 std::string value_text(const Work& launch, const Argument& argument, const LaunchMemory& memory) {
@@ -189,10 +190,12 @@ bool has_pointer_argument(const Work& launch) {
 
 Clue freed_clue(const std::string& argument, uintptr_t address, const Allocation& freed, Weight weight) {
   const bool is_tensor = freed.kind == MemoryKind::tensor;
-  return {weight, text("{} points to freed memory: it was {}", argument, position_text(address, freed)),
-          is_tensor ? "keep a reference to the tensor until after the launch: its address alone does not keep it alive"
-                    : "keep the buffer alive until the work that uses it has finished",
-          freed};
+  return {
+      weight, text("{} points to freed memory: it was {}", argument, position_text(address, freed)),
+      is_tensor
+          ? "keep a reference to the tensor until after the launch: its address alone does not keep it alive"
+          : "keep the buffer alive until the work that uses it has finished, or for as long as a graph that holds it",
+      freed};
 }
 
 std::vector<Clue> find_clues(const Work& launch, const LaunchMemory& memory, int error, const KernelSource& source) {

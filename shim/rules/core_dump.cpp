@@ -36,7 +36,7 @@ void keep_launches_in_dump(std::vector<Candidate>& candidates, const CoreDump& c
   if (std::ranges::any_of(candidates, fits)) std::erase_if(candidates, std::not_fn(fits));
 }
 
-void add_core_dump(Finding& finding, const CoreDump& core, size_t launches) {
+void add_core_dump(Finding& finding, const CoreDump& core, size_t launches, bool is_users_kernel) {
   const std::string who = core.thread.empty() ? "" : text(" in block {}, thread {}", core.block, core.thread);
   finding.detail("core",
                  text("{}{}{}", core.exception, who, core.source_line.empty() ? "" : ", at " + core.source_line));
@@ -46,7 +46,8 @@ void add_core_dump(Finding& finding, const CoreDump& core, size_t launches) {
         "shown may be another one's",
         launches);
   }
-  if (core.source_line.empty()) finding.help("build with -lineinfo to get the line inside the kernel");
+  if (core.source_line.empty() && is_users_kernel)
+    finding.help("build with -lineinfo to get the line inside the kernel");
 }
 
 }  // namespace cudaguard

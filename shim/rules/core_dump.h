@@ -11,6 +11,6 @@ namespace cudaguard {
 void keep_launches_in_dump(std::vector<Candidate>& candidates, const CoreDump& core);
 
 // `launches` is how many are left.
-void add_core_dump(Finding& finding, const CoreDump& core, size_t launches);
+void add_core_dump(Finding& finding, const CoreDump& core, size_t launches, bool is_users_kernel);
 
 }  // namespace cudaguard

@@ -76,14 +76,20 @@ Finding explain_damage(const Damage& damage, std::string_view launcher, bool arg
   return write_after_free(damage, argument_was_reported);
 }
 
-Finding never_written(uintptr_t source, uint64_t bytes, const FreshRun& run, const Allocation& allocation) {
-  Finding finding(Rule::deep_never_written, "this copy returns {} that nothing ever wrote, from {}",
+Finding never_written(uintptr_t source, uint64_t bytes, const FreshRun& run, const Allocation& allocation,
+                      bool may_be_derived) {
+  Finding finding(Rule::deep_never_written, "this copy returns {} that {}, from {}",
                   run.is_whole ? bytes_text(bytes) : "at least " + bytes_text(run.bytes),
+                  may_be_derived ? "stem from memory that nothing ever wrote" : "nothing ever wrote",
                   position_text(source + (run.is_whole ? 0 : run.offset), allocation));
   if (!run.is_whole) finding.note("they start at offset {} of the {} that are copied", run.offset, bytes_text(bytes));
+  if (may_be_derived)
+    finding.note(
+        "either no work wrote these bytes, or it copied or computed them from an input that was never written");
   return finding.history("allocated at", allocation.allocated_at)
       .note("fresh memory holds anything, often zeros; in this mode it reads as NaN, which may change the results")
-      .help("initialise the buffer, or check that the kernel which should fill it ran, and was given this pointer")
+      .help("initialise the buffer{}, or check that the kernel which should fill it ran, and was given this pointer",
+            may_be_derived ? " and the inputs that it is made from" : "")
       .help("if the program never uses those bytes, --fill off leaves fresh memory as it is");
 }
 

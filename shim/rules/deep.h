@@ -18,7 +18,9 @@ struct FreshRun {
   uint64_t bytes = 0;
   bool is_whole = false;
 };
-Finding never_written(uintptr_t source, uint64_t bytes, const FreshRun& run, const Allocation& allocation);
+// `may_be_derived`: work has run since the allocation, and may have brought the pattern from other fresh memory.
+Finding never_written(uintptr_t source, uint64_t bytes, const FreshRun& run, const Allocation& allocation,
+                      bool may_be_derived);
 
 // Shared with the check of accesses, so that one overrun gets one report.
 std::string out_of_bounds_cause(const Kernel* kernel);

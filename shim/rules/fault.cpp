@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "frameworks/pytorch_asserts.h"
 #include "frameworks/table.h"
 #include "rules/advice.h"
 #include "rules/argument_types.h"
 #include "rules/core_dump.h"
 #include "rules/device_assert.h"
+#include "rules/early_free.h"
 #include "rules/hardware.h"
 #include "rules/suspects.h"
 #include "rules/wording.h"
@@ -211,15 +213,16 @@ void add_closer_setting(Finding& finding, const FaultEvidence& fault, const std:
   const bool lacks_line = suspects.empty() || suspects[0]->launch.stack == nullptr;
   const bool dump_lacks_launch = fault.core && !fault.core->launch && launches_in(suspects) > 1;
   if (!fault.closer_setting.empty() && (!is_certain(suspects, fault) || lacks_line || dump_lacks_launch))
-    finding.help("to name the one launch and its line, run again with {}", fault.closer_setting);
+    finding.help("to name the one launch and its line, run again with {}{}", fault.closer_setting,
+                 fault.wanted_core ? " as well" : "");
 }
 
 void add_next_step(Finding& finding, const FaultEvidence& fault, const std::vector<Suspect>& suspects) {
   add_closer_setting(finding, fault, suspects);
-  if (fault.core) return;
+  if (fault.core_setting.empty()) return;
   if (!is_certain(suspects, fault)) {
     finding.help("for the exact kernel and, with -lineinfo, the line inside it, run again with {}", fault.core_setting);
-  } else if (fault.error != CUDA_ERROR_ASSERT) {
+  } else if (fault.error != CUDA_ERROR_ASSERT && suspects[0]->is_users) {
     finding.help("for the line inside the kernel, which needs -lineinfo, run again with {}", fault.core_setting);
   }
 }
@@ -227,7 +230,11 @@ void add_next_step(Finding& finding, const FaultEvidence& fault, const std::vect
 std::string_view usual_help(const FaultEvidence& fault, const Suspect* first, Language language) {
   if (fault.error == CUDA_ERROR_ILLEGAL_ADDRESS) return address_advice(language).bounds;
   if (fault.error != CUDA_ERROR_ASSERT) return kind_of(fault.error).help;
-  if (first != nullptr && !assert_advice((*first)->symbol()).empty()) return assert_advice((*first)->symbol());
+  const std::string_view advice =
+      first != nullptr && !(*first)->is_users
+          ? assert_advice((*first)->symbol(), fault.failed_assert.value_or(DeviceAssert{}).condition)
+          : "";
+  if (!advice.empty()) return advice;
   return fault.failed_assert ? "check this launch's inputs against the assert's condition" : kind_of(fault.error).help;
 }
 
@@ -247,13 +254,46 @@ void add_software_helps(Finding& finding, const FaultEvidence& fault, const std:
     add_helps_without_page_fault(finding, fault, first);
   } else {
     if (!clue_says_it) finding.help("{}", usual_help(fault, first, language));
-    if (fault.error == CUDA_ERROR_ILLEGAL_ADDRESS && !fault.core && !clue_says_it && is_cpp) {
+    if (fault.error == CUDA_ERROR_ILLEGAL_ADDRESS && !clue_says_it && is_cpp) {
       if (first != nullptr) add_inner_pointers_help(finding, *first);
-      finding.help("a stack overflow can give this error too: if the kernel recurses, raise cudaLimitStackSize");
+      // A dump would have named it.
+      if (!fault.core)
+        finding.help("a stack overflow can give this error too: if the kernel recurses, raise cudaLimitStackSize");
     }
   }
   add_suffix_help(finding, fault);
   add_next_step(finding, fault, suspects);
+}
+
+// Only the arguments of the user's own kernel can show that each of its pointers is good.
+bool rules_out_unset_pointer(const FaultEvidence& fault, const std::vector<Suspect>& suspects) {
+  if (!is_about_an_address(fault.error)) return true;
+  return !suspects.empty() && std::ranges::all_of(suspects, [](const Suspect& suspect) {
+    if (suspect->launch.kernel == nullptr || suspect->launch.kernel->parameters.empty()) return false;
+    return std::ranges::all_of(typed_arguments(suspect->launch, suspect->source), [&](const Argument& argument) {
+      return argument.is_number() ||
+             (!argument.may_lead_to_pointers() && suspect->memory.at(argument.value.value_or(0)).block);
+    });
+  });
+}
+
+// Nothing if another launch has a cause of its own.
+std::optional<Finding> blame_early_free(const FaultEvidence& fault, const std::vector<Suspect>& suspects) {
+  const EarlyFree& free = *fault.early_free;
+  bool has_rival = false;
+  for (const Suspect& suspect : suspects) {
+    if (free.user.kernel != nullptr && suspect->launch.kernel == free.user.kernel) continue;
+    if (suspect.weight() == Weight::strong) return std::nullopt;
+    has_rival =
+        has_rival || suspect->launch.kernel == nullptr || has_pointer_argument(suspect->launch) ||
+        std::ranges::any_of(suspect->memory.addresses, [](const auto& each) { return each.second.block.has_value(); });
+  }
+  Finding finding = fault_in_freed_memory(free, !has_rival);
+  finding.cause = kFaultCause;
+  if (finding.at != nullptr) return finding.history("noticed at", fault.noticed_at);
+  finding.at = fault.noticed_at;
+  finding.at_label = "noticed at";
+  return finding;
 }
 
 }  // namespace
@@ -267,7 +307,9 @@ Finding explain_fault(const FaultEvidence& fault) {
     if (had_no_page_fault(fault) && suspect.weight() != Weight::strong)
       std::erase_if(suspect.clues, [&](const Clue& clue) { return fault.core || !clue.is_about_bounds; });
   }
+  if (auto finding = fault.early_free ? blame_early_free(fault, suspects) : std::nullopt) return *finding;
   Finding finding(kind_of(fault.error).rule, "{}", headline(fault, suspects));
+  finding.rules_out_unset_pointer = rules_out_unset_pointer(fault, suspects);
   finding.cause = kFaultCause;
   finding.at = fault.noticed_at;
   finding.at_label = "noticed at";
@@ -287,7 +329,7 @@ Finding explain_fault(const FaultEvidence& fault) {
     add_device_assert(finding, *fault.failed_assert, is_one_launch ? &suspects[0]->launch : nullptr);
   }
   if (fault.core) {
-    add_core_dump(finding, *fault.core, launches_in(suspects));
+    add_core_dump(finding, *fault.core, launches_in(suspects), suspects.empty() || suspects[0]->is_users);
   } else if (had_no_page_fault(fault) && (suspects.empty() || suspects[0].clues.empty())) {
     finding.detail("guess",
                    "the GPU reported no page fault: the address was garbage, far outside all memory, or else in shared "

@@ -5,6 +5,7 @@
 
 #include "evidence/candidate.h"
 #include "evidence/device_assert.h"
+#include "evidence/early_free.h"
 #include "gpu/core_dump.h"
 #include "gpu/health.h"
 #include "report/finding.h"
@@ -27,7 +28,9 @@ struct FaultEvidence {
   const Stack* warned_of = nullptr;  // the launch or replay whose bad pointer has had its own report
   std::vector<Code> first_suspects_code;
   std::vector<std::string> blind_spots;  // what the guard could not see
-  std::string closer_setting;            // this and the next: as this user would type them
+  std::optional<EarlyFree> early_free{};
+  bool wanted_core = false;
+  std::string closer_setting;  // this and the next: as this user would type them; empty if it would tell no more
   std::string core_setting;
   std::optional<DeviceAssert> failed_assert;
 };

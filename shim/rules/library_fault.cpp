@@ -113,7 +113,11 @@ std::optional<BadInput> find_bad_input(const LibraryCall& call, bool reaches_pag
 }
 
 void blame_library(Finding& finding, const LibraryFault& fault, const std::vector<Suspect>& suspects) {
-  const bool has_cause = !fault.input && suspects[0].weight() == Weight::strong;
+  // A word in a struct may be stale, but hardly one that leads to memory which has gone back to CUDA.
+  const std::vector<Clue>& clues = suspects[0].clues;
+  const bool uses_freed = !clues.empty() && clues[0].allocation && clues[0].allocation->freed != 0 &&
+                          clues[0].allocation->kind != MemoryKind::tensor;
+  const bool has_cause = !fault.input && (suspects[0].weight() == Weight::strong || uses_freed);
   if (!has_cause) drop_kernel_arguments(finding);
   finding.helps.clear();
   if (fault.input) {
@@ -125,6 +129,7 @@ void blame_library(Finding& finding, const LibraryFault& fault, const std::vecto
   } else {
     const std::string callee = fault.call ? fault.call->function : std::string(fault.library);
     finding.headline += text(", {}inside {}", fault.call && !fault.is_certain ? "probably " : "", callee);
+    if (has_cause) finding.help("{}", clues[0].help);
     finding.help(
         "check the inputs of {}: that each buffer is on this GPU, is still alive, and is as large as the sizes say, "
         "and that any indices are in range",

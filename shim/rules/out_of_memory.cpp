@@ -107,7 +107,17 @@ void add_other_processes(Finding& finding, const Shortage& shortage) {
                    text("process {}{} holds {}", holder.pid, name, binary_units(holder.bytes)));
   }
   if (may_include_self) finding.detail("", "these ids are from outside the container, and one of them is this process");
-  finding.help("stop the other processes on this GPU, or choose a free one with CUDA_VISIBLE_DEVICES");
+  if (shortage.total == 0 || shortage.request.value_or(0) + shortage.held.bytes <= shortage.total)
+    finding.help("stop the other processes on this GPU, or choose a free one with CUDA_VISIBLE_DEVICES");
+}
+
+void add_padding(Finding& finding, const Shortage& shortage) {
+  if (shortage.padding == 0) return;
+  finding.note("cudaguard's red zones take {} of the GPU", binary_units(shortage.padding))
+      .value("padding_bytes", shortage.padding);
+  const uint64_t free = shortage.free.value_or(0);
+  if (shortage.request > free && *shortage.request <= free + shortage.padding)
+    finding.help("the request may have fitted without those zones: run with --mode trace, which adds none");
 }
 
 }  // namespace
@@ -124,7 +134,9 @@ Finding out_of_memory(const Shortage& shortage) {
   } else if (shortage.request && shortage.free > shortage.request) {
     finding.note("that is more than the request: memory may be fragmented, capped by a pool, or just released");
   }
+  if (!shortage.requesting_pool.empty()) finding.value(kRaisedByPool, std::string(shortage.requesting_pool));
   add_own_memory(finding, shortage);
+  add_padding(finding, shortage);
   if (!shortage.is_pools_own_limit) add_other_processes(finding, shortage);
   if (shortage.on_host)
     return finding.help("pin less memory at a time, such as one batch, and check the host's free memory");

@@ -16,7 +16,8 @@ struct Shortage {
   bool is_pools_own_limit = false;
   std::optional<uint64_t> free;
   uint64_t total = 0;
-  SiteUsage held;  // all that it has from CUDA
+  SiteUsage held;        // all that it has from CUDA
+  uint64_t padding = 0;  // what the guard's red zones take besides
   Holdings holdings;
   std::set<const Stack*> pool_sites;  // those that only grew a pool
   std::set<std::string> blind_spots;
@@ -26,6 +27,9 @@ struct Shortage {
   std::vector<MemoryHolder> holders;
   unsigned own_pid = 0;
 };
+
+// The value that names the framework whose pool asked. It raises an exception, so no pointer is left unset.
+constexpr const char* kRaisedByPool = "pool";
 
 Finding out_of_memory(const Shortage& shortage);
 

@@ -11,14 +11,7 @@ namespace {
 
 using Kind = StreamWork::Kind;
 
-std::string actor_text(const RaceSide& side) {
-  constexpr std::array kActors{"", "a copy", "a memset", "cudaMallocAsync", "cudaFreeAsync", "a cuBLAS product"};
-  const Actor actor = side.actor();
-  return text(
-      "{}{}",
-      actor.kind == Kind::launch ? kernel_text(actor.kernel->symbol) : kActors.at(static_cast<size_t>(actor.kind)),
-      side.is_replay() ? " in a graph" : "");
-}
+std::string actor_text(const RaceSide& side) { return actor_text(side.actor(), side.is_replay()); }
 
 const char* verb_of(const RaceSide& side) {
   constexpr std::array kVerbs{"reads", "writes", "atomically updates"};
@@ -31,10 +24,6 @@ bool is_on_default_stream(const StreamWork& work) {
 }
 
 bool is_python(const StreamWork& work) { return work.stack != nullptr && !work.stack->python.empty(); }
-
-const char* hedge(const Race& race) {
-  return std::max(race.earlier.use.proof, race.later.use.proof) == Proof::similar_launch ? "probably " : "";
-}
 
 // Then the graph's edges are the program's own doing, and no stream is to blame.
 bool has_edges_set_by_hand(const Race& race) {
@@ -59,8 +48,8 @@ void add_node(Finding& finding, const RaceSide& side) {
 
 std::string proof_text(const RaceSide& side) {
   if (side.use.proof == Proof::seen) return "";
-  return text("what {} touches was measured in an earlier launch with {}", kernel_text(side.actor().kernel->symbol),
-              side.use.proof == Proof::equal_launch ? "the same shape, numbers and sizes" : "other numbers");
+  return text("what {} touches was measured in an earlier launch with the same shape, numbers and sizes",
+              kernel_text(side.actor().kernel->symbol));
 }
 
 // PyTorch's operators differ only in the template arguments that a headline leaves out.
@@ -102,8 +91,8 @@ void add_sides(Finding& finding, const Race& race) {
 }
 
 Finding freed(const Race& race) {
-  Finding finding(Rule::race_freed, "{} is freed while {} {}may still use it on another stream",
-                  allocation_text(race.earlier.use.buffer), actor_text(race.earlier), hedge(race));
+  Finding finding(Rule::race_freed, "{} is freed while {} may still use it on another stream",
+                  allocation_text(race.earlier.use.buffer), actor_text(race.earlier));
   add_sides(finding, race);
   return finding.help(
       "record an event after that use, and cudaStreamWaitEvent for it on the freeing stream; or free on the stream "
@@ -111,8 +100,8 @@ Finding freed(const Race& race) {
 }
 
 Finding reused(const Race& race) {
-  Finding finding(Rule::race_reused, "{} was freed and its memory reused while {} {}may still use it on another stream",
-                  allocation_text(race.earlier.use.buffer), actor_text(race.earlier), hedge(race));
+  Finding finding(Rule::race_reused, "{} was freed and its memory reused while {} may still use it on another stream",
+                  allocation_text(race.earlier.use.buffer), actor_text(race.earlier));
   add_sides(finding, race);
   finding.history("reused at", race.later.use.buffer.allocated_at);
   if (!is_python(race.later.work)) return finding.help("wait for that stream before the memory goes back to its pool");
@@ -122,8 +111,8 @@ Finding reused(const Race& race) {
 
 Finding unordered(const Race& race) {
   const auto& [earlier, later, shared, is_in_graph] = race;
-  Finding finding(Rule::race_unordered, "{} {}{} {} that {} {} {}, and nothing orders them", actor_text(later),
-                  hedge(race), verb_of(later), allocation_text(later.use.buffer), actor_text(earlier), verb_of(earlier),
+  Finding finding(Rule::race_unordered, "{} {} {} that {} {} {}, and nothing orders them", actor_text(later),
+                  verb_of(later), allocation_text(later.use.buffer), actor_text(earlier), verb_of(earlier),
                   has_edges_set_by_hand(race) ? "in another branch of a graph" : "on another stream");
   add_sides(finding, race);
   if (has_edges_set_by_hand(race))

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "frameworks/table.h"
+#include "frameworks/pytorch_asserts.h"
 #include "rules/wording.h"
 
 namespace cudaguard {
@@ -25,7 +25,7 @@ bool is_likelier(const Suspect& one, const Suspect& other) {
 bool fits_the_error(const Candidate& candidate, int error) {
   const Kernel* kernel = candidate.launch.kernel;
   if (kernel == nullptr) return true;
-  if (error == CUDA_ERROR_ASSERT) return candidate.is_users || !assert_advice(kernel->symbol).empty();
+  if (error == CUDA_ERROR_ASSERT) return candidate.is_users || is_known_to_assert(kernel->symbol);
   return !is_about_an_address(error) || !candidate.memory.addresses.empty() || has_pointer_argument(candidate.launch);
 }
 

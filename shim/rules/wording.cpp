@@ -26,6 +26,13 @@ void add_shape_values(Finding& finding, const LaunchShape& shape) {
   if (shape.cluster != Dimensions{}) finding.value("cluster", shape.cluster);
 }
 
+std::string actor_text(const Actor& actor, bool is_in_graph) {
+  constexpr std::array kActors{"", "a copy", "a memset", "cudaMallocAsync", "cudaFreeAsync", "a cuBLAS product"};
+  return text("{}{}",
+              actor.kernel != nullptr ? kernel_text(actor.kernel->symbol) : kActors.at(static_cast<size_t>(actor.kind)),
+              is_in_graph ? " in a graph" : "");
+}
+
 std::string stream_text(CUstream stream) {
   if (stream == nullptr || stream == CU_STREAM_LEGACY) return "the default stream";
   return stream == CU_STREAM_PER_THREAD ? "a thread's default stream" : text("stream {:#x}", address_of(stream));

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "evidence/holdings.h"
+#include "evidence/race.h"
 #include "gpu/dimensions.h"
 #include "report/finding.h"
 
@@ -22,6 +23,8 @@ void name_kernel(Finding& finding, const std::string& symbol);
 
 void add_shape_values(Finding& finding, const LaunchShape& shape);
 
+// "`scale` in a graph", or "a copy"
+std::string actor_text(const Actor& actor, bool is_in_graph);
 std::string stream_text(CUstream stream);
 
 // "a device allocation of 4096 bytes"

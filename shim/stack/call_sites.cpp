@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "support/processor.h"
+#include "support/spare_stack.h"
 
 namespace cudaguard {
 namespace {
@@ -28,7 +29,8 @@ _Unwind_Reason_Code visit_frame(_Unwind_Context* frame, void* data) {
   const uintptr_t callees_frame_pointer = std::exchange(search.callees_frame_pointer, frame_pointer_of(frame));
   if (address != search.wanted[search.matched]) return search.matched == 0 ? _URC_NO_REASON : _URC_END_OF_STACK;
   const std::vector<void* const*> slots = return_address_slots(callees_stack, callees_frame_pointer, stack, address);
-  if (slots.empty()) return _URC_END_OF_STACK;
+  const auto is_on_own_stack = [](void* const* slot) { return roomy_stack.holds(slot); };
+  if (slots.empty() || !std::ranges::all_of(slots, is_on_own_stack)) return _URC_END_OF_STACK;
   for (void* const* slot : slots) search.found.push_back({slot, *slot});
   return ++search.matched < search.wanted.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
@@ -50,7 +52,7 @@ std::optional<uint64_t> CallSites::recognise(uint64_t key) {
 // libunwind's fast walk gives no slots, so libgcc walks the same frames again. It stops short of the last, since that
 // may be a wild address, which libgcc would read.
 void CallSites::learn(uint64_t key, std::span<void* const> addresses, uint64_t id) {
-  if (addresses.size() < 2 || credit_ < kPriceOfLearning) return;
+  if (addresses.size() < 2 || credit_ < kPriceOfLearning || !roomy_stack.holds(__builtin_frame_address(0))) return;
   credit_ -= kPriceOfLearning;
   Search search{addresses.first(addresses.size() - 1)};
   search.found.reserve(search.wanted.size());

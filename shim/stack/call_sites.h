@@ -1,5 +1,6 @@
 // Recognises a native stack without unwinding it. If the stack pointer is the same, and every slot that held a return
-// address holds it still, the stack is the same. One for each thread.
+// address holds it still, the stack is the same. One for each thread. Only the thread's own stack
+// is sure to be there later, so a fiber's is unwound each time.
 #pragma once
 
 #include <cstdint>

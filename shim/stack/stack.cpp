@@ -77,6 +77,8 @@ std::span<void*> callers(std::span<void*> buffer, void* innermost) {
 
 }  // namespace
 
+RESET_BY_FORK std::atomic<bool> stacks_ran_out{false};
+
 [[gnu::noinline]] const Stack* capture_stack() {
   const Uninterrupted uninterrupted;
   const std::span addresses = callers(per_thread<ThreadScratch>().addresses, __builtin_return_address(0));

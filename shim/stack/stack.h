@@ -27,6 +27,6 @@ const Stack* capture_history_stack(const void* subject = nullptr);
 // The same, but cheaper: in a Python program it has only the innermost Python frames.
 const Stack* capture_tensor_stack();
 
-inline constinit std::atomic<bool> stacks_ran_out{false};
+extern std::atomic<bool> stacks_ran_out;
 
 }  // namespace cudaguard

@@ -21,11 +21,16 @@ uintptr_t end_of_range(const Allocation& block) {
   return end;
 }
 
+// A __managed__ variable is in no allocation, and the host can read it.
+bool is_known_to_driver(uintptr_t address) {
+  unsigned type = 0;
+  return may_ask_driver() && driver().pointer_attribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
+}
+
 // Addresses are reused, also by memory that no hook sees: the host's heap, a __device__ array, a graphics buffer.
 bool is_now_something_else(const Allocation& freed, const AddressDescription& place) {
   if (place.host_can_read) return true;
-  // Outside a call, this may be a signal handler.
-  if (this_thread.call == nullptr || freed.kind == MemoryKind::pooled || quarantined_at(place.address)) return false;
+  if (!may_ask_driver() || freed.kind == MemoryKind::pooled || quarantined_at(place.address)) return false;
   CUdeviceptr base = 0;
   size_t bytes = 0;
   return driver().address_range(&base, &bytes, place.address);
@@ -46,6 +51,7 @@ AddressDescription describe_address(uintptr_t address, Sequence as_of) {
     found.ends_here = live_allocation_at(address - 1);
     found.host_can_read = host_can_read(address);
     if (found.freed && is_now_something_else(*found.freed, found)) found.freed.reset();
+    found.is_shared_with_gpu = found.host_can_read && is_known_to_driver(address);
     return found;
   }
   found.range_end = end_of_range(*found.block);
@@ -67,6 +73,15 @@ LaunchMemory describe_arguments(const Work& launch, int device, Sequence as_of) 
     if (!memory.addresses.contains(word)) memory.addresses.emplace(word, describe_address(word, as_of));
   });
   return memory;
+}
+
+void add_frees_since_capture(LaunchMemory& memory, Sequence captured) {
+  for (auto& [address, place] : memory.addresses) {
+    const std::optional<Allocation> freed = place.ends_here ? std::nullopt : allocation_freed_since(address, captured);
+    const bool is_back =
+        freed && place.block && place.block->address == freed->address && place.block->size >= freed->size;
+    if (freed && !is_back) place.freed = freed;
+  }
 }
 
 }  // namespace cudaguard

@@ -20,13 +20,13 @@ using Ranges = std::map<uintptr_t, Allocation>;  // by address; they never overl
 struct Registry {
   Ranges live;
   Ranges freed;
-  std::deque<std::pair<uintptr_t, Sequence>> free_order;
+  std::deque<Allocation> free_order;
   std::map<uint64_t, Allocation> physical;
   std::map<int, std::set<int>> peers;
 };
 
-std::atomic<uint64_t> frees{0};
-std::atomic<bool> ever_padded{false};
+RESET_BY_FORK std::atomic<uint64_t> frees{0};
+RESET_BY_FORK std::atomic<bool> ever_padded{false};
 
 std::optional<Allocation> containing(const Ranges& ranges, uintptr_t address) {
   const Allocation* found = range_holding(ranges, address);
@@ -37,16 +37,17 @@ void erase_overlapping(Ranges& ranges, const Allocation& allocation) {
   ranges.erase(first_ending_after(ranges, allocation.address), ranges.lower_bound(allocation.end()));
 }
 
-Ranges::iterator move_to_freed(Registry& registry, Ranges::iterator entry, const Stack* at) {
+Ranges::iterator move_to_freed(Registry& registry, Ranges::iterator entry, const Stack* at, CUstream on = nullptr) {
   Allocation& allocation = registry.freed[entry->first] = entry->second;
   allocation.freed_at = at;
   allocation.freed = next_sequence();
+  allocation.freed_on = on;
   forget_tensors_in(allocation.address, allocation.end());
-  registry.free_order.emplace_back(allocation.address, allocation.freed);
+  registry.free_order.push_back(allocation);
   if (registry.free_order.size() > kMostFreed) {
-    const auto [address, freed] = registry.free_order.front();
-    const auto oldest = registry.freed.find(address);
-    if (oldest != registry.freed.end() && oldest->second.freed == freed) registry.freed.erase(oldest);
+    const Allocation& first = registry.free_order.front();
+    const auto oldest = registry.freed.find(first.address);
+    if (oldest != registry.freed.end() && oldest->second.freed == first.freed) registry.freed.erase(oldest);
     registry.free_order.pop_front();
   }
   frees++;
@@ -66,12 +67,12 @@ void record_allocation(const Allocation& allocation) {
   if (allocation.is_padded()) ever_padded = true;
 }
 
-std::vector<Allocation> record_free(uintptr_t address, uint64_t size, const Stack* at) {
+std::vector<Allocation> record_free(uintptr_t address, uint64_t size, const Stack* at, CUstream on) {
   std::vector<Allocation> taken;
   const Locked<Registry> registry;
   for (auto entry = registry->live.find(address); entry != registry->live.end() && entry->first - address < size;) {
     taken.push_back(entry->second);
-    entry = move_to_freed(*registry, entry, at);
+    entry = move_to_freed(*registry, entry, at, on);
   }
   return taken;
 }
@@ -97,6 +98,15 @@ std::optional<Allocation> live_allocation_at(uintptr_t address) {
 
 std::optional<Allocation> freed_allocation_at(uintptr_t address) {
   return containing(Locked<Registry>()->freed, address);
+}
+
+std::optional<Allocation> allocation_freed_since(uintptr_t address, Sequence point) {
+  const Locked<Registry> registry;
+  const auto& all = registry->free_order;
+  const auto found =
+      std::find_if(std::ranges::upper_bound(all, point, {}, &Allocation::freed), all.end(),
+                   [&](const Allocation& each) { return each.holds(address) && each.allocated <= point; });
+  return found != all.end() ? std::optional(*found) : std::nullopt;
 }
 
 bool any_padded_allocation() { return ever_padded; }

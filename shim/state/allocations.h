@@ -13,7 +13,7 @@ void record_allocation(const Allocation& allocation);
 
 // Call before the free is forwarded: right after it, another thread may get the same address. Takes the allocation
 // that starts at `address`, and any more that start within `size`. If the free fails, record them again.
-std::vector<Allocation> record_free(uintptr_t address, uint64_t size, const Stack* at);
+std::vector<Allocation> record_free(uintptr_t address, uint64_t size, const Stack* at, CUstream on = nullptr);
 
 void record_context_freed(CUcontext context, const Stack* at);
 
@@ -23,6 +23,9 @@ void forget_freed(uintptr_t address, uint64_t size);
 // These find the allocation that contains the address.
 std::optional<Allocation> live_allocation_at(uintptr_t address);
 std::optional<Allocation> freed_allocation_at(uintptr_t address);
+
+// The one that held the address at that point and has been freed since, whatever is there now.
+std::optional<Allocation> allocation_freed_since(uintptr_t address, Sequence point);
 
 bool any_padded_allocation();
 std::optional<Allocation> owner_of_red_zone(uintptr_t address);

@@ -34,11 +34,15 @@ struct Call;
 
 // Trivial, so it is there in destructors and before constructors.
 struct ThreadFlags {
-  Call* call;      // the innermost one under way
-  bool met_error;  // until it has, there is no last error to follow
-  bool busy;       // cudaguard's own code is running: its CUDA calls and their log lines are not the program's
+  Call* call;          // the innermost one under way
+  bool in_driver_log;  // the driver may hold a lock, so nothing may call it
+  bool met_error;      // until it has, there is no last error to follow
+  bool busy;           // cudaguard's own code is running: its CUDA calls and their log lines are not the program's
 };
 inline constinit thread_local ThreadFlags this_thread{};
+
+// Outside a call, this may be a signal handler.
+inline bool may_ask_driver() { return this_thread.call != nullptr && !this_thread.in_driver_log; }
 
 struct Call {
   Call(const char* name, Api api, bool per_thread, Origin origin, bool is_observed)
@@ -90,17 +94,23 @@ class Busy {
   bool before_;
 };
 
-// Runs cudaguard's own code. A failure in it costs the report, never the program.
+void count_own_fault(const std::exception& fault);
+
+// A failure in cudaguard's own code costs the report, never the program.
+template <class Action>
+void contained(const Action& action) {
+  try {
+    action();
+  } catch (const std::exception& fault) {  // not catch (...), which would also stop a thread's cancellation
+    count_own_fault(fault);
+  }
+}
+
+// Runs cudaguard's own code.
 template <class Action>
 void guarded(const Action& action) {
   const Busy busy;
-  with_enough_stack([&] {
-    try {
-      action();
-    } catch (const std::exception&) {  // not catch (...), which would also stop a thread's cancellation
-      return;
-    }
-  });
+  with_enough_stack([&] { contained(action); });
 }
 
 // The same, in the middle of the program's own code, which may go on to read errno.

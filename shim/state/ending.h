@@ -8,7 +8,7 @@
 namespace cudaguard {
 
 inline constinit std::atomic<pid_t> last_words_owed_by{0};
-inline constinit std::atomic<bool> filled_fresh_memory{false};
+inline constinit std::atomic<bool> fresh_memory_was_read{false};
 inline std::atomic<void (*)()> watch_sudden_endings{nullptr};
 
 inline void owe_last_words() {

@@ -16,17 +16,28 @@
 namespace cudaguard {
 namespace {
 
+// The end of one buffer is often the start of the next. It is meant as an end if a pointer of the same type leads to
+// it.
+bool ends_a_range(uintptr_t pointer, const Argument& argument, std::span<const Argument> all) {
+  std::optional<Allocation> before = tensor_at(pointer - 1);
+  if (!before) before = live_allocation_at(pointer - 1);
+  return before && before->end() == pointer && std::ranges::any_of(all, [&](const Argument& other) {
+           return other.type == argument.type && other.size == sizeof(void*) && before->holds(other.value.value_or(0));
+         });
+}
+
 // Words inside structs are left out: padding may hold a stale pointer that no kernel follows. An array of pointers,
 // which is how PyTorch's elementwise kernels get theirs, has none.
 std::vector<Graph::BufferUse> buffers_of(const Work& launch) {
   std::vector<Graph::BufferUse> uses;
-  for (const Argument& argument : typed_arguments(launch)) {
+  const std::vector<Argument> arguments = typed_arguments(launch);
+  for (const Argument& argument : arguments) {
     const bool is_array = starts_with_any(argument.type, "std::array<char*|at::detail::Array<char*");
     if (argument.size != sizeof(void*) && !is_array) continue;
     for (size_t at = 0; at < argument.size; at += sizeof(void*)) {
       const uintptr_t pointer = launch.argument_word(argument.offset + at, sizeof(void*)).value_or(0);
       const auto block = live_allocation_at(pointer);
-      if (!block || argument.is_number()) continue;
+      if (!block || argument.is_number() || ends_a_range(pointer, argument, arguments)) continue;
       const auto tensor = tensor_at(pointer);
       if (tensor && tensor->freed == 0 && !tensor->in_graph_pool) {
         watch_tensor(pointer);
@@ -93,9 +104,11 @@ struct Registry {
   }
 };
 
-std::atomic<Sequence> last_edit{0};
+RESET_BY_FORK std::atomic<Sequence> last_edit{0};
 
 }  // namespace
+
+RESET_BY_FORK std::atomic<size_t> capture_count{0};
 
 void record_capture(const Capture& capture) {
   const Locked<Registry> registry;
@@ -181,8 +194,9 @@ void record_body(CUgraph graph, CUgraph body) {
   registry->graphs[graph].bodies.push_back(body);
 }
 
-void record_instance(CUgraphExec instance, CUgraph graph) {
+void record_instance(CUgraphExec instance, CUgraph graph, bool takes_markers) {
   const auto instantiated = std::make_shared<Graph>();
+  instantiated->takes_markers = takes_markers;
   const Locked<Registry> registry;
   GraphUnderConstruction whole = registry->flattened(graph);
   instantiated->kernels = std::move(whole.kernels);
@@ -195,6 +209,16 @@ std::shared_ptr<Graph> graph_of(CUgraphExec instance) {
   const Locked<Registry> registry;
   const auto found = registry->instances.find(instance);
   return found != registry->instances.end() ? found->second.graph : nullptr;
+}
+
+bool is_in_an_instance(const Allocation& block) {
+  bool is_held = false;
+  const Locked<Registry> registry;
+  for (const auto& [handle, instance] : registry->instances) {
+    for (const Work& node : instance.graph->kernels)
+      node.for_each_possible_address([&](uintptr_t word) { is_held = is_held || block.holds(word); });
+  }
+  return is_held;
 }
 
 void record_graph_destroyed(const void* graph_or_instance) {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <unordered_map>
 
+#include "evidence/allocation.h"
 #include "evidence/handle.h"
 #include "evidence/work.h"
 
@@ -14,7 +15,7 @@ void record_capture_broken(uint64_t id, std::string call, const Stack* at);
 void record_captured_kernel(uint64_t id, Work launch);
 void record_capture_ended(uint64_t id, CUgraph graph);  // null if it failed
 
-inline constinit std::atomic<size_t> capture_count{0};
+extern std::atomic<size_t> capture_count;
 inline bool any_capture() { return capture_count.load(std::memory_order_relaxed) != 0; }
 
 // The capture that a call on this thread most likely touched: its own, or else one that binds all threads.
@@ -27,8 +28,10 @@ void record_child_node(CUgraph graph, CUgraphNode node, CUgraph child);
 void record_child_opened(CUgraphNode node, CUgraph child);
 // The body of a conditional node ends with the graph, in no call of its own.
 void record_body(CUgraph graph, CUgraph body);
-void record_instance(CUgraphExec instance, CUgraph graph);
+void record_instance(CUgraphExec instance, CUgraph graph, bool takes_markers);
 std::shared_ptr<Graph> graph_of(CUgraphExec instance);  // null if its instantiation was not seen
+// Whether any word of a kernel's arguments points into it.
+bool is_in_an_instance(const Allocation& block);
 void record_graph_destroyed(const void* graph_or_instance);
 
 // The call that made a node. Only the search for races records these.

@@ -6,6 +6,7 @@
 
 #include "state/streams.h"
 #include "support/lifetime.h"
+#include "support/rounding.h"
 
 namespace cudaguard {
 namespace {
@@ -18,6 +19,14 @@ struct Guarded {
 };
 
 }  // namespace
+
+uint64_t cost_of_padding(MemoryKind kind, uint64_t bytes) {
+  constexpr uint64_t kPage = 2 << 20;
+  const auto taken_by = [](uint64_t size) {
+    return size > kPage / 2 ? round_up(size, kPage) : kPage / (kPage / round_up(size, kRedZoneBytes));
+  };
+  return kind == MemoryKind::pooled ? 2 * kRedZoneBytes : taken_by(bytes + 2 * kRedZoneBytes) - taken_by(bytes);
+}
 
 std::array<Zone, 2> red_zones(const Allocation& allocation, ZoneAction action) {
   return {{{allocation.real_address(), allocation.front, Pattern::red_zone, action},

@@ -11,6 +11,10 @@ namespace cudaguard {
 // A multiple of the 512 bytes that the driver aligns to, so the program's pointer stays as aligned as it expects.
 constexpr uint64_t kRedZoneBytes = 512;
 
+// What red zones add to the GPU's use of memory. The driver packs blocks into pages of 2 MiB, so it can be far more
+// than their size.
+uint64_t cost_of_padding(MemoryKind kind, uint64_t bytes);
+
 // An absent front zone is empty.
 std::array<Zone, 2> red_zones(const Allocation& allocation, ZoneAction action);
 Zone body(const Allocation& allocation, Pattern pattern, ZoneAction action);
@@ -27,7 +31,7 @@ std::shared_ptr<ZoneKernels> zone_kernels(CUcontext context);
 std::shared_ptr<ZoneKernels> load_zone_kernels(CUcontext context);
 bool any_stream_may_be_held_up(CUcontext context);
 
-// A pool on the host, on another device or shared with other processes must stay as the driver made it.
+// A pool on the host, on another device, with a limit, or shared with other processes must stay as the driver made it.
 void record_private_pool(CUmemoryPool pool, std::optional<int> device);
 bool is_private_pool_of(CUmemoryPool pool, int device);
 

@@ -1,5 +1,7 @@
 #include "state/happens_before.h"
 
+#include <ranges>
+
 namespace cudaguard {
 
 uint64_t HappensBefore::add_stream(const void* context, Role role) {
@@ -45,7 +47,11 @@ void HappensBefore::wait(uint64_t stream, const VectorClock& clock) {
 }
 
 void HappensBefore::follow(uint64_t stream, const VectorClock& rivals) {
-  for (const Tick rival : rivals.ticks()) wait(stream, clock_of(rival.stream));
+  // The newest has often followed all the others.
+  for (const Tick rival : rivals.ticks() | std::views::reverse) {
+    const VectorClock& clock = clock_of(rival.stream);
+    if (clock_of(stream).time_of(rival.stream) < clock.time_of(rival.stream)) wait(stream, clock);
+  }
 }
 
 void HappensBefore::settle(const VectorClock& clock) {

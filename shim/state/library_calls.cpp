@@ -10,7 +10,7 @@ namespace cudaguard {
 namespace {
 
 // About as many launches as can be queued when one faults.
-constexpr size_t kCallsKept = 1024;
+constexpr size_t kCallsKept = 2048;
 constexpr size_t kMostDestroyedHandles = 1024;
 
 struct RecentCalls {

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "state/guarded_memory.h"
 #include "support/lifetime.h"
 
 namespace cudaguard {
@@ -54,6 +55,16 @@ std::vector<Quarantined> take_quarantine(CUcontext context, bool in_stream_order
   return held->take_while(held->queues[{context, in_stream_order}], [](const Quarantined&) { return true; });
 }
 
+bool would_be_unmapped(const Allocation& block) { return block.kind == MemoryKind::device && block.size > 1 << 20; }
+
+std::vector<Quarantined> take_block(const Quarantined& block) {
+  const Locked<Quarantine> held;
+  Queue& queue = held->queues[{block.allocation.context, block.in_stream_order}];
+  if (std::erase(queue.ends, real_end(block.allocation)) == 0) return {};
+  queue.bytes -= block.allocation.size;
+  return {std::move(held->by_end.extract(real_end(block.allocation)).mapped())};
+}
+
 std::vector<Quarantined> quarantined_blocks(CUcontext context) {
   std::vector<Quarantined> blocks;
   const Locked<Quarantine> held;
@@ -74,7 +85,8 @@ uint64_t quarantined_bytes(int device) {
   uint64_t bytes = 0;
   const Locked<Quarantine> held;
   for (const auto& [end, block] : held->by_end) {
-    if (block.allocation.device == device) bytes += end - block.allocation.real_address();
+    if (block.allocation.device == device)
+      bytes += block.allocation.size + cost_of_padding(block.allocation.kind, block.allocation.size);
   }
   return bytes;
 }

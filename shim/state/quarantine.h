@@ -27,6 +27,10 @@ void quarantine(const Quarantined& block);
 // The unwanted blocks, and the oldest if they no longer fit.
 std::vector<Quarantined> take_overflow(CUcontext context, bool in_stream_order);
 std::vector<Quarantined> take_quarantine(CUcontext context, bool in_stream_order);
+// Bare, the driver unmaps a block with pages of its own, and a use of it faults. The quarantine must not hide that.
+bool would_be_unmapped(const Allocation& block);
+std::vector<Quarantined> take_block(const Quarantined& block);
+
 std::vector<Quarantined> quarantined_blocks(CUcontext context);
 
 // Its red zones count as part of it.

@@ -14,6 +14,9 @@ struct SkippedChecks {
 
 constexpr std::string_view kUnmarkedLaunches = "launches had no marker, which needs driver 515 and pinned memory";
 
+constexpr std::string_view kLaunchesBesideWait =
+    "launches had no marker or check, since this driver's queue is short and a stream may have waited for the host";
+
 // `what` is a literal in the plural, such as "launches had no marker".
 inline void count_skipped(std::string_view what) { Locked<SkippedChecks>()->counts[what]++; }
 

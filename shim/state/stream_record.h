@@ -32,8 +32,8 @@ struct StreamPoint {
 
 class StreamRecord : public std::enable_shared_from_this<StreamRecord> {
  public:
-  // The driver's queue holds about a thousand launches, so the one that faulted is still among these.
-  static constexpr size_t kMostKept = 2048;
+  // The driver's longest queue holds no more, so the launch that faulted is still among these.
+  static constexpr size_t kMostKept = 4096;
 
   explicit StreamRecord(const StreamIdentity& identity) : identity_(identity), ring_(16) {}
   StreamRecord(const StreamRecord&) = delete;

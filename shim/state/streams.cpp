@@ -37,7 +37,7 @@ struct Registry {
 using EventPoints = std::unordered_map<CUevent, StreamPoint>;
 
 std::atomic<unsigned> stream_generation{1};
-std::atomic<int64_t> created_streams{0};
+RESET_BY_FORK std::atomic<int64_t> created_streams{0};
 
 std::shared_ptr<StreamRecord> retire_stream(Registry& registry, const StreamKey& key) {
   auto entry = registry.streams.extract(key);

@@ -14,7 +14,7 @@
 namespace cudaguard {
 namespace {
 
-// The host runs at most about a thousand launches ahead of the GPU, so a faulting launch's tensors are among these.
+// The host runs at most about two thousand launches ahead of the GPU, so a faulting launch's tensors are among these.
 constexpr size_t kMostReplaced = 8192;
 constexpr size_t kMostWatchedFrees = 4096;
 
@@ -87,6 +87,9 @@ struct Registry {
 using LockedRegistry = Locked<Registry, BriefLock>;
 
 }  // namespace
+
+RESET_BY_FORK std::atomic<uint64_t> watched_tensor_frees{0};
+RESET_BY_FORK std::atomic<bool> any_tensor{false};
 
 void record_tensor(Allocation& tensor) {
   tensor.allocated = next_sequence();

@@ -29,7 +29,7 @@ void watch_tensor(uintptr_t address);
 std::optional<Allocation> freed_watched_tensor(Sequence allocated);
 
 // Rises when a tensor that is watched is freed.
-inline constinit std::atomic<uint64_t> watched_tensor_frees{0};
-inline constinit std::atomic<bool> any_tensor{false};
+extern std::atomic<uint64_t> watched_tensor_frees;
+extern std::atomic<bool> any_tensor;
 
 }  // namespace cudaguard

@@ -86,6 +86,13 @@ UseHistory::Conflicts UseHistory::add(const HappensBefore& order, Tick tick, con
   return conflicts;
 }
 
+bool UseHistory::make_room() {
+  if (streams_.size() <= kMostStreams) return false;
+  streams_.erase(std::ranges::min_element(
+      streams_, {}, [](const auto& each) { return each.second.empty() ? 0 : each.second.back().number; }));
+  return true;
+}
+
 void UseHistory::forget(ByteRange addresses) {
   for (auto& [stream, entries] : streams_) {
     std::erase_if(entries, [&](const Entry& entry) { return entry.side.use.addresses.overlaps(addresses); });

@@ -12,6 +12,7 @@ namespace cudaguard {
 class UseHistory {
  public:
   static constexpr size_t kMostOfOneStream = 512;
+  static constexpr size_t kMostStreams = 128;
   static constexpr uint64_t kMostFlagBytes = 128;
 
   struct Conflicts {
@@ -22,6 +23,9 @@ class UseHistory {
 
   // `tick` is the stream's latest work.
   Conflicts add(const HappensBefore& order, Tick tick, const StreamWork& work, std::span<const MemoryUse> uses);
+
+  // Each use is compared with every stream's. Past the limit, this forgets the stream that has been quiet longest.
+  bool make_room();
 
   // CUDA has handed these addresses out anew, and orders that by itself.
   void forget(ByteRange addresses);

@@ -12,6 +12,16 @@ namespace cudaguard {
 // Raised in a forked child. State from before is abandoned there, since a thread that is gone may hold its lock.
 inline std::atomic<unsigned> fork_generation{0};
 
+// For a flag or a count that sums up such state, and that is read too often to live with it. It must start as zero,
+// and cannot be inline.
+#define RESET_BY_FORK [[gnu::section("cudaguard_reset_by_fork")]] constinit
+
+// Call it in the child.
+void abandon_state_of_parent();
+
+// Not in a forked child, which has none of the parent's GPU work. Handlers run in the reverse order of these calls.
+void at_exit_of_this_process(void (*handler)());
+
 template <class T>
 struct OfThisFork {
   unsigned generation = fork_generation.load(std::memory_order_relaxed);

@@ -170,5 +170,32 @@ def wait_in_capture():
         here(), torch.cuda.synchronize(counter.device)
 
 
+def fail_assert(operation):
+    import torch
+
+    scores = torch.full((4, 3), 0.5, device="cuda")
+    operation(torch, scores, torch.tensor([0, 1, 2, 40], device="cuda")).sum().item()
+
+
+def target_range():
+    fail_assert(lambda torch, scores, _: here(torch.nn.functional.binary_cross_entropy(scores, scores * 255)))
+
+
+def index_copy():
+    fail_assert(lambda torch, scores, ids: here(scores.index_copy(0, ids, scores)))
+
+
+def index_add():
+    fail_assert(lambda torch, scores, ids: here(scores.index_add(0, ids, scores)))
+
+
+def margin_label():
+    fail_assert(lambda torch, scores, ids: here(torch.nn.functional.multi_margin_loss(scores, ids)))
+
+
+def nan_probabilities():
+    fail_assert(lambda torch, scores, _: here(torch.multinomial(scores * torch.nan, 1)))
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()

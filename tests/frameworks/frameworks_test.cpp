@@ -10,7 +10,8 @@ INSTANTIATE_TEST_SUITE_P(Frameworks, Healthy,
                          testing::Values("torch_compile", "mixed_precision", "forked_loaders", "nccl_group",
                                          "expandable_segments", "no_gpu_fallback", "transformers_model", "cupy_arrays",
                                          "numba_kernel", "triton_kernel", "jax_gradient", "llama_trains_and_generates",
-                                         "timm_model", "sharded_model", "pool_statistics"),
+                                         "timm_model", "sharded_model", "pool_statistics",
+                                         "stream_ordered_pool_statistics"),
                          [](const auto& info) { return info.param; });
 
 TEST_P(Healthy, RunsUnchangedAndHearsNothing) {
@@ -62,6 +63,11 @@ INSTANTIATE_TEST_SUITE_P(
              {"each tensor is an allocation"},
              {{"CUDAGUARD_NO_POOL", "1"}}},
         Case{"class_label", {"fault/assert"}, {"class label"}},
+        Case{"target_range", {"fault/assert"}, {"a target of binary_cross_entropy", "!BCEWithLogits"}},
+        Case{"index_copy", {"fault/assert"}, {"index of index_copy"}},
+        Case{"index_add", {"fault/assert"}, {"index of index_add"}},
+        Case{"margin_label", {"fault/assert"}, {"ignores none"}},
+        Case{"nan_probabilities", {"fault/assert"}, {"logits"}},
         Case{"gather_index", {"fault/assert"}, {"index of gather", "as a consequence"}},
         Case{"fault_in_backward", {"fault/assert"}, {"where backward was called"}},
         Case{"wait_in_capture", {"capture/broken", "capture/ended-broken"}, {"cudaDeviceSynchronize broke"}}),

@@ -195,5 +195,16 @@ def jax_gradient():
     return [f"{step(jnp.eye(32) * scale).sum():.2f}" for scale in (0.5, 0.6, 0.7)]
 
 
+def stream_ordered_pool_statistics():
+    import os
+
+    os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "backend:cudaMallocAsync"
+    import torch
+
+    kept = [torch.ones(size, device="cuda") for size in (3, 1000, 1 << 20)]
+    del kept[1]
+    print(torch.cuda.memory_allocated(), torch.cuda.max_memory_allocated())
+
+
 if __name__ == "__main__":
     print(globals()[sys.argv[1]]())

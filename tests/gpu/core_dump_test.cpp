@@ -114,5 +114,14 @@ TEST(CoreDump, HasTheLayoutOfNvidiasHeader) {
   EXPECT_EQ(compiled.status, 0) << compiled.err;
 }
 
+TEST(GpuCore, IsNotAdvisedWhenItIsOnAndAnAssertWithNoDumpIsStillOne) {
+  SIMULATOR_ONLY();
+  const Environment without_dump{{"CUDAGUARD_GPU_CORE", "1"}, {"SIM_NO_DUMP", "1"}, {"SIM_XIDS", "43,109"}};
+  const Outcome outcome = run_preloaded({program("scenarios"), "embedding_assert"}, without_dump);
+  EXPECT_EQ(outcome.rules(), Command{"fault/assert"});
+  EXPECT_THAT(outcome.err, HasSubstr("wrote no core dump"));
+  EXPECT_THAT(outcome.err, Not(testing::AnyOf(HasSubstr("GPU_CORE"), HasSubstr("another GPU"), HasSubstr("sm_90a"))));
+}
+
 }  // namespace
 }  // namespace harness

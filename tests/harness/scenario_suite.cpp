@@ -1,5 +1,7 @@
 #include "harness/scenario_suite.h"
 
+#include <algorithm>
+
 namespace harness {
 namespace {
 
@@ -9,6 +11,23 @@ Environment environment_of(const Case& tested, Runtime runtime) {
   const Runtime plugins = tested.scenario.starts_with("deep_bound") ? Runtime::linked_in : runtime;
   if (environment.contains("PLUGIN")) environment["PLUGIN"] = program(environment["PLUGIN"], plugins);
   return environment;
+}
+
+void expect_higher_modes_to_know_as_much(const Case& tested, Environment environment) {
+  constexpr std::array kModes{"light", "trace", "deep", "full"};
+  const std::string own = environment.contains("CUDAGUARD_MODE") ? environment["CUDAGUARD_MODE"] : "trace";
+  for (const auto* mode = std::ranges::find(kModes, own) + 1; mode < kModes.end(); mode++) {
+    SCOPED_TRACE(*mode);
+    environment["CUDAGUARD_MODE"] = *mode;
+    const Outcome higher = run_preloaded({program("scenarios"), tested.scenario}, environment);
+    std::vector<std::string> rules = higher.rules();
+    // The access itself is seen before the damage that it did, and is the one report.
+    if (std::ranges::count(rules, "access/out-of-bounds") != 0) rules.emplace_back("deep/out-of-bounds");
+    const auto has = [&](const std::string& rule) { return std::ranges::count(rules, rule) != 0; };
+    EXPECT_TRUE(std::ranges::all_of(tested.rules, has) || std::ranges::any_of(tested.higher_modes_rules, has))
+        << higher.err;
+    if (tested.checks_places) expect_places_named(higher);
+  }
 }
 
 }  // namespace
@@ -76,6 +95,8 @@ TEST_P(Scenario, TriggersItsRulesAndItsNearMissDoesNot) {
     EXPECT_EQ(padded.rules(), tested.rules) << padded.err;
     expect_phrases(padded, tested.phrases);
   }
+
+  if (runtime == Runtime::shared) expect_higher_modes_to_know_as_much(tested, environment);
 
   const Outcome near = run_preloaded({program("scenarios", runtime), tested.scenario, "near"}, environment);
   EXPECT_EQ(near.rules(), tested.near_miss_rules) << near.err;

@@ -15,6 +15,8 @@ struct Case {
   std::string variant{};
   std::vector<std::string> near_miss_rules{};
   bool checks_places = true;
+  // If a higher mode makes the bug vanish, it reports that bug under these.
+  std::vector<std::string> higher_modes_rules{};
 
   // Red zones and the quarantine must not change how a memory call fails.
   [[nodiscard]] bool holds_in_deep_mode() const { return rules.at(0).starts_with("memory/"); }

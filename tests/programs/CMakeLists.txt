@@ -77,6 +77,9 @@ add_executable(linked_driver linked_driver.cpp)
 target_link_libraries(linked_driver PRIVATE simulated_driver cuda_headers)
 set_target_properties(linked_driver PROPERTIES SKIP_BUILD_RPATH ON)
 
+add_executable(linked_profiler linked_profiler.cpp)
+target_link_libraries(linked_profiler PRIVATE simulated_driver simulated_cupti cuda_headers)
+
 add_executable(no_cuda no_cuda.cpp)
 set_target_properties(no_cuda PROPERTIES BUILD_RPATH "$ORIGIN/runpath")
 add_library(on_runpath SHARED ../simulator/nvml.cpp)

@@ -123,8 +123,19 @@ SCENARIO(copy_with_one_gap) {
 }
 
 SCENARIO(fails_after_allocating) {
-  device_floats(100);
+  float* data = device_floats(100);
+  float host[100];
+  if (!near_miss) cudaMemcpy(host, data, sizeof host, cudaMemcpyDeviceToHost);
   std::exit(1);
+}
+
+SCENARIO(copy_of_derived) {
+  float* fresh = device_floats(100);
+  float* derived = HERE(device_floats(100));
+  float host[100];
+  if (near_miss) cudaMemset(fresh, 0, sizeof host);
+  cudaMemcpy(derived, fresh, sizeof host, cudaMemcpyDeviceToDevice);
+  HERE(cudaMemcpy(host, derived, sizeof host, cudaMemcpyDeviceToHost));
 }
 
 SCENARIO(write_through_neighbour) {

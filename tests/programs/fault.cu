@@ -214,3 +214,12 @@ SCENARIO(fault_among_equal_launches) {
   }
   show(cudaDeviceSynchronize());
 }
+
+SCENARIO(fault_in_huge_grid) { HERE(store_at<<<1 << 21, 1>>>(device_floats(1), pick(1L << 33, 0L))), notice(); }
+
+// Every pointer of the launch is good, so the failed allocation has no part in it.
+SCENARIO(fault_after_shortage) {
+  device_floats(size_t{1} << 40);
+  cudaGetLastError();
+  HERE(store_at<<<1, 1>>>(device_floats(1), pick(1L << 33, 0L))), notice();
+}

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "scenario.h"
+#include "walk.h"
 
 // It waits for flags[0], and sets flags[1] if it gives up, which a real one would not.
 __device__ void wait_for_flag(volatile int* flags) {
@@ -211,3 +211,57 @@ SCENARIO(stream_ends_during_exit) {
     cudaStreamDestroy(stream);
   }).detach();
 }
+
+// The bare queue takes 1021. With a stream of its own, the launches wait for the gate through an event.
+static void fill_queue_behind(void (*hold_up)(cudaStream_t, int* flags), bool on_other_stream) {
+  int* flags = new_flags();
+  float* data = device_floats(1024);
+  cudaStream_t gated = new_stream();
+  cudaStream_t filled = on_other_stream ? new_stream() : gated;
+  store_at<<<1, 1, 0, filled>>>(data, 0);
+  cudaDeviceSynchronize();
+  hold_up(gated, flags);
+  cudaEvent_t behind_gate = nullptr;
+  cudaEventCreate(&behind_gate);
+  cudaEventRecord(behind_gate, gated);
+  cudaStreamWaitEvent(filled, behind_gate, 0);
+  for (long index = 0; index < 1010; index++) store_at<<<1, 1, 0, filled>>>(data, index);
+  open_and_show(flags);
+}
+
+static void wait_in_kernel(cudaStream_t stream, int* flags) { hold_gate<<<1, 1, 0, stream>>>(flags, nullptr); }
+
+SCENARIO(fills_queue_behind_kernel) { fill_queue_behind(wait_in_kernel, false); }
+SCENARIO(fills_queue_behind_value_wait) { fill_queue_behind(wait_for_value, false); }
+SCENARIO(fills_queue_behind_host_function) { fill_queue_behind(wait_in_host_function, false); }
+SCENARIO(fills_queue_behind_event) { fill_queue_behind(wait_in_kernel, true); }
+
+SCENARIO(faults_deep_in_a_queue) {
+  float* data = device_floats(1024);
+  store_at<<<1, 1>>>(data, 0);
+  spin_for<<<1, 1>>>(300);
+  for (long index = 0; index < 700; index++) store_at<<<1, 1>>>(data, index);
+  HERE(store_at<<<1, 1>>>(data, pick(1L << 33, 0L)));
+  for (long index = 0; index < 300; index++) store_at<<<1, 1>>>(data, index);
+  cudaDeviceSynchronize();
+}
+
+// The resident kernel outlasts its check, so its patch is still on when the graph is made, and when it is edited.
+static void let_go_by_graph(bool is_edited) {
+  new_flags();
+  int* flags = nullptr;
+  cudaMallocManaged(reinterpret_cast<void**>(&flags), 4096);
+  flags[0] = flags[1] = 0;
+  cudaStream_t client = new_stream();
+  hold_gate<<<1, 1, 0, new_stream()>>>(flags, nullptr);
+  const auto opening = [&] { return captured_graph(client, [&] { open_gate<<<1, 1, 0, client>>>(flags); }); };
+  cudaGraphExec_t instance = instance_of(opening());
+  CUgraphExecUpdateResultInfo result{};
+  if (is_edited) show(DRIVER(cuGraphExecUpdate_v2)(instance, opening(), &result));
+  cudaGraphLaunch(instance, client);
+  show(cudaDeviceSynchronize());
+  std::printf("gave up %d\n", flags[1]);
+}
+
+SCENARIO(graph_lets_resident_kernel_go) { let_go_by_graph(false); }
+SCENARIO(edited_graph_lets_resident_kernel_go) { let_go_by_graph(true); }

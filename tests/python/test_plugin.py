@@ -144,3 +144,27 @@ def test_a_bad_mode_is_a_usage_error(project):
     run = project.python("-m", "pytest", "--cudaguard=depe")
     assert run.returncode == pytest.ExitCode.USAGE_ERROR
     assert '--cudaguard is "depe", but must be light' in run.stderr
+
+
+def test_running_out_of_memory_fails_no_test_that_expects_it(project):
+    project.environment["PLUGIN"] = project.environment["PLUGIN"].replace("libplugin", "libc10_cuda")
+    _, failures = run_tests(
+        project,
+        """
+        import ctypes, framework, pytest
+
+        def allocate():
+            framework.kernels.pool_allocate(ctypes.c_size_t(1 << 40), False)
+            raise MemoryError
+
+        def test_expects_it():
+            with pytest.raises(MemoryError):
+                allocate()
+
+        def test_does_not():
+            allocate()
+        """,
+        "--cudaguard",
+    )
+    assert list(failures) == ["test_does_not"]
+    assert "error[memory/out-of-memory]" in failures["test_does_not"]

@@ -126,17 +126,24 @@ TEST(Access, AUsersModuleIsLeftAloneIfAPatchWouldKillAnInstance) {
 }
 
 // The instance has two nodes, and its copy three markers more.
-TEST(Access, KernelsOfAGraphStopOverlappingOnlyUntilTheirCheckIsOver) {
+TEST(Access, KernelsOfAGraphStopOverlappingOnlyInTheReplayThatIsChecked) {
   SIMULATOR_ONLY();
   const Environment telling = full_with({{"SIM_TELLS_REPLAYS", "1"}});
   const std::string scenario = "access_overlapping_replays";
   EXPECT_EQ(run_preloaded({program("scenarios"), scenario, "near"}, telling).out, "[5 nodes][2 nodes][2 nodes]");
-  EXPECT_EQ(run_preloaded({program("scenarios"), scenario}, telling).out, "[5 nodes][5 nodes][2 nodes]");
+  EXPECT_EQ(run_preloaded({program("scenarios"), scenario}, telling).out, "[5 nodes][2 nodes][2 nodes]");
 }
 
 TEST(Access, TellsAProfilerOnceWhyItWillSeeNothing) {
   const Outcome outcome = run_harmlessly({program("scenarios"), "access_then_profiler"}, full_with());
   EXPECT_THAT(outcome.err, testing::MatchesRegex("cudaguard: warning: this profiler will see no GPU work[^\n]*\n"));
+}
+
+// As PyTorch's is: it is linked to CUPTI, and gives up when it cannot subscribe.
+TEST(Access, TellsAProfilerThatOnlySubscribes) {
+  SIMULATOR_ONLY();
+  const Outcome outcome = run_harmlessly({built("tests/programs/linked_profiler")}, full_with());
+  EXPECT_THAT(outcome.err, HasSubstr("this profiler will see no GPU work"));
 }
 
 TEST(Access, SeesAsynchronousAndBulkCopies) {

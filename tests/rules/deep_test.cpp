@@ -53,6 +53,7 @@ SCENARIO_CASES(
      {"deep/never-written"},
      {"at least 200 bytes", "offset 200 of the 400", "leaves fresh memory"},
      kDeep},
+    {"copy_of_derived", {"deep/never-written"}, {"stem from memory that nothing ever wrote", "the inputs"}, kDeep},
     {"copy_with_one_gap", {"deep/never-written"}, {"at least 8 bytes", "offset 8 of the 32"}, kDeep},
     {"write_through_neighbour", {kOutOfBounds}, {"`store_run` wrote at least 512 bytes", "may go much further"}, kDeep},
     {"two_streams_share_buffer", {kOutOfBounds}, {"`store_at`", "`poke_byte`", "two streams had this buffer"}, kDeep},
@@ -65,10 +66,11 @@ TEST(Deep, FreshMemoryReadsAsNan) {
   EXPECT_EQ(run_preloaded({program("scenarios"), "fresh_memory"}, kDeep).out, "result 1\n");
 }
 
-TEST(Deep, AFailedProgramIsToldOfTheFill) {
+TEST(Deep, AFailedProgramIsToldOfTheFillOnlyIfItReadFreshMemory) {
   const Command failing{program("scenarios"), "fails_after_allocating"};
   EXPECT_THAT(run_preloaded(failing, kDeep).err, HasSubstr("If it passes with CUDAGUARD_FILL=off"));
   EXPECT_EQ(run_preloaded(failing, deep_with({{"CUDAGUARD_FILL", "off"}})).err, "");
+  EXPECT_EQ(run_preloaded({program("scenarios"), "fails_after_allocating", "near"}, kDeep).err, "");
 }
 
 TEST(Deep, NoPoolTurnsOffPyTorchsCache) {

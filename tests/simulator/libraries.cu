@@ -1,5 +1,6 @@
 // Stand-ins for NVIDIA's libraries. Each is this file, linked so that it exports only its own functions.
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 #include <net/if.h>
 
 #include <array>
@@ -16,6 +17,8 @@ __global__ void splitKreduce_store_at(const float* data, long index) { const_cas
 
 // Scripted as that of tests/programs/walk.h; a step of 0 reads.
 __global__ void walk(float*, long, long, int, int) {}
+
+__global__ void factorise(float*, float*) {}
 
 // No patch sees what it touches, as with a kernel that loads and stores through TMA.
 __global__ void product_through_descriptors() {}
@@ -206,8 +209,12 @@ int cusparseLoggerSetMask(int mask) { return log_mask = mask, 0; }
 
 int cusolverDnCreate(void** handle) { return cublasCreate_v2(handle); }
 
-// The real one returns success for too small a leading dimension.
-int cusolverDnSgetrf(void*, int, int, float*, int, float*, int*, int*) { return 0; }
+// The real one returns success for too small a leading dimension. It also gives its kernel a pointer past a small
+// workspace, which that never follows. Here that is for one row, and `columns` floats on.
+int cusolverDnSgetrf(void*, int rows, int columns, float* matrix, int, float* workspace, int*, int*) {
+  if (rows == 1) factorise<<<1, 1>>>(matrix, workspace + columns);
+  return 0;
+}
 
 int curandCreateGenerator(void** generator, int) { return cublasLtCreate(generator); }
 
@@ -258,5 +265,14 @@ int ncclCommInitAll(void**, int count, const int* devices) {
   constexpr int kInvalidUsage = 5;
   return count < 2 || devices[0] != devices[1] ? 0 : kInvalidUsage;  // with no reason
 }
+
+// The real one unmaps a range that it never mapped.
+int ncclCommDestroy(void*) {
+  reinterpret_cast<int (*)(uint64_t, size_t)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMemUnmap"))(0, 4096);
+  return 0;
+}
+
+NcclTeam ncclTeamWorld(void*) { return {8, 3, 1}; }
+double ncclOfALaterRelease(float first, double second) { return first + second; }
 
 const char* ncclGetLastError(void*) { return last_error; }

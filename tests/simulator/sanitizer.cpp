@@ -14,7 +14,8 @@ constexpr int kLimitReached = 10;
 void complain_if_busy() {
   const std::lock_guard lock(state().mutex);
   for (CUstream stream : state().streams) {
-    if (stream->busy_until > std::chrono::steady_clock::now()) std::puts("simulator: a patch waited for a kernel");
+    if (stream->busy_until > std::chrono::steady_clock::now() || (stream->gate != nullptr && stream->gate[0] == 0))
+      std::puts("simulator: a patch waited for a kernel");
   }
 }
 
@@ -33,7 +34,7 @@ int sanitizerEnableDomain(uint32_t /*on*/, void* /*subscriber*/, uint32_t /*doma
 int sanitizerEnableCallback(uint32_t /*on*/, void* /*subscriber*/, uint32_t /*domain*/, uint32_t /*event*/) {
   return 0;
 }
-int sanitizerAddPatches(const void* /*image*/, CUcontext /*context*/) { return 0; }
+int sanitizerAddPatches(const void* /*image*/, CUcontext context) { return context->is_green ? 1 : 0; }
 int sanitizerPatchInstructions(uint32_t /*instruction*/, CUmodule /*module*/, const char* /*patch*/) { return 0; }
 
 int sanitizerPatchModule(CUmodule module) {

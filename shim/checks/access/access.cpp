@@ -7,6 +7,7 @@
 #include "checks/access/check.h"
 #include "checks/access/footprints.h"
 #include "checks/access/graphs.h"
+#include "checks/access/published.h"
 #include "checks/access/sampling.h"
 #include "checks/access/unwritten.h"
 #include "diagnose/failures.h"
@@ -27,15 +28,12 @@ struct Attempt {
 // Registered after the driver's own exit handler, and so run while the driver still works.
 void finish_check_at_exit() {
   if (static std::atomic<bool> is_registered{false}; !is_registered.exchange(true))
-    std::atexit([] { guarded(finish_check_if_quiet); });
+    at_exit_of_this_process([] { guarded(finish_check_if_quiet); });
 }
 
 void print_coverage_at_exit() {
-  static std::atomic<pid_t> process{0};
-  if (process.exchange(getpid()) != 0) return;
-  std::atexit([] {
-    if (process == getpid()) guarded([] { Sink().write(coverage_text()); });
-  });
+  if (static std::atomic<bool> is_registered{false}; !is_registered.exchange(true))
+    at_exit_of_this_process([] { guarded([] { Sink().write(coverage_text()); }); });
 }
 
 // Zero if the elements are packed into parts of bytes, or interleaved.
@@ -136,7 +134,9 @@ void AccessChecker::after(const Replay& /*replay*/, Status status) {
 void AccessChecker::before(const Copy& copy) {
   if (copy.transfers().empty()) doubt_all_buffers();
   for (const Transfer& transfer : copy.transfers()) {
-    if (!transfer.is_empty()) note_maybe_written(transfer.destination.address, transfer.span_of(transfer.destination));
+    if (transfer.is_empty()) continue;
+    note_maybe_written(transfer.destination.address, transfer.span_of(transfer.destination));
+    publish_addresses_in(transfer);
   }
 }
 
@@ -179,11 +179,13 @@ void GateExit::after(const EndContext& /*end*/, Status /*status*/) { leave_gate(
 
 // The copy with markers, which runs in the instance's place, is made under the same patches.
 void GateExit::after(const Instantiate& instantiation, Status status) {
-  if (!instantiation.is_update) {
-    end_instantiation(status.ok() ? *instantiation.instance : nullptr);
-  } else if (status.ok()) {
-    note_instance_changed(*instantiation.instance);
-  }
+  contained([&] {
+    if (!instantiation.is_update) {
+      end_instantiation(status.ok() ? *instantiation.instance : nullptr);
+    } else if (status.ok()) {
+      note_instance_changed(*instantiation.instance);
+    }
+  });
   leave_gate();
 }
 

@@ -6,6 +6,7 @@
 
 #include "checks/access/graph_modules.h"
 #include "gpu/driver.h"
+#include "state/handles.h"
 #include "support/lifetime.h"
 
 namespace cudaguard {
@@ -33,7 +34,7 @@ struct GateOfThread {
   std::optional<ClosedGate> gate;
 };
 
-std::atomic<bool> is_unfinished{false};
+RESET_BY_FORK std::atomic<bool> is_unfinished{false};
 
 Check take_check() { return *std::exchange(process_local<UnderWay>().check, std::nullopt); }
 
@@ -145,6 +146,7 @@ bool may_wait_for_host(const Kernel& kernel, const LaunchBuffers& arguments) {
 std::optional<Outcome> begin_check(const Launch& launch, const LaunchBuffers& arguments, bool is_routine,
                                    Patience patience) {
   CUcontext context = launch.stream->identity().context;
+  if (!was_seen_created(context)) return Outcome::not_safe;  // a green context takes no patches
   const InContext in_context(context);
   CUmodule module = module_of(launch.call.function, *launch.kernel);
   if (module == nullptr) return Outcome::no_tool;
@@ -162,6 +164,7 @@ std::optional<Outcome> begin_check(const Launch& launch, const LaunchBuffers& ar
 
 std::optional<Outcome> begin_check(const Replay& replay, std::vector<Subject> subjects, Patience patience) {
   CUcontext context = replay.stream->identity().context;
+  if (!was_seen_created(context)) return Outcome::not_safe;
   std::vector<CUmodule> modules;
   for (const Subject& subject : subjects) {
     for (CUmodule module : graph_modules(context, subject.site.kernel)) {
@@ -206,8 +209,6 @@ bool leave_check() {
   return true;
 }
 
-bool has_unfinished_check() { return is_unfinished; }
-
 void finish_check_if_quiet() {
   if (!is_unfinished.load(std::memory_order_relaxed)) return;
   const RelaxedCapture relaxed;
@@ -225,7 +226,7 @@ void finish_check_now() {
 std::vector<CUmodule> begin_patched_instantiation(Patience patience) {
   CUcontext context = current_context();
   std::vector<CUmodule> modules = graph_modules(context);
-  if (modules.empty()) return {};
+  if (modules.empty() || !was_seen_created(context)) return {};
   Lull lull(context, patience);
   if (!lull.has_come() || !probe_of(context)) return {};
   if (!std::ranges::all_of(modules, [&](CUmodule module) { return add_patch(context, module); })) {

@@ -23,7 +23,6 @@ CheckResult end_check(Status status);
 // or wait judges it. False if a patch has to come off first; then `end_check` must follow after all.
 bool leave_check();
 
-bool has_unfinished_check();
 void finish_check_if_quiet();
 
 // Waits for the GPU. A replay must not meet a patch in a fragile module.

@@ -11,9 +11,6 @@ namespace {
 
 constexpr size_t kMostKept = 1 << 15;
 
-// Such a buffer holds a plan or a total. A larger one may well be divided up by a start and a count.
-constexpr uint64_t kMostUndividedBytes = 256;
-
 struct Kept {
   std::shared_ptr<const Footprint> footprint;
   bool varies = false;  // two launches under this key differed, so the data decides
@@ -23,7 +20,9 @@ struct Footprints {
   std::unordered_map<uint64_t, Kept> by_key;
 };
 
-uint64_t key_with_numbers(const LaunchBuffers& launch) { return mix_hash(launch.kernel_and_shape, launch.numbers); }
+uint64_t key_with_numbers(const LaunchBuffers& launch) {
+  return mix_hash(launch.kernel_and_shape, launch.all_but_pointers);
+}
 
 bool is_whole(const Touch& touch) { return !touch.proven; }
 
@@ -46,10 +45,8 @@ bool is_alike(const ArgumentFootprint& seen, const PointerArgument& argument, co
          });
 }
 
-Proof proof_for(const ArgumentFootprint& seen, const Touch& touch, Proof of_launch) {
-  if (of_launch == Proof::seen) return of_launch;
-  const bool may_be_divided = of_launch == Proof::similar_launch && seen.buffer_bytes > kMostUndividedBytes;
-  return is_whole(touch) && !may_be_divided ? of_launch : Proof::none;
+Proof proof_for(const Touch& touch, Proof of_launch) {
+  return of_launch == Proof::seen || is_whole(touch) ? of_launch : Proof::none;
 }
 
 void append(const Footprint& footprint, Proof of_launch, const LaunchBuffers& launch, std::vector<MemoryUse>& uses) {
@@ -62,8 +59,8 @@ void append(const Footprint& footprint, Proof of_launch, const LaunchBuffers& la
       const ByteRange addresses{std::max(base + touch.hull.begin, argument->buffer.address),
                                 std::min(base + touch.hull.end, argument->buffer.end())};
       if (addresses.begin >= addresses.end) continue;
-      uses.push_back({addresses, touch.kind, proof_for(seen, touch, proof),
-                      proof == Proof::seen ? touch.proven : nullptr, argument->buffer});
+      uses.push_back({addresses, touch.kind, proof_for(touch, proof), proof == Proof::seen ? touch.proven : nullptr,
+                      argument->buffer});
     }
   }
 }
@@ -86,8 +83,8 @@ bool append_uses(const LaunchBuffers& launch, std::vector<MemoryUse>& uses) {
     return true;
   }
   const Locked<Footprints> footprints;
-  for (const auto& [key, proof] : {std::pair(key_with_numbers(launch), Proof::equal_launch),
-                                   std::pair(launch.kernel_and_shape, Proof::similar_launch)}) {
+  for (const auto& [key, proof] :
+       {std::pair(key_with_numbers(launch), Proof::equal_launch), std::pair(launch.kernel_and_shape, Proof::none)}) {
     const auto found = footprints->by_key.find(key);
     if (found == footprints->by_key.end()) continue;
     append(*found->second.footprint, found->second.varies ? Proof::none : proof, launch, uses);

@@ -39,7 +39,7 @@ struct GraphCall {
 
 // A patch may take registers, and the instance keeps them: a cooperative grid might no longer fit. And a conditional's
 // body prints out of order.
-std::atomic<bool> any_delicate_node{false};
+RESET_BY_FORK std::atomic<bool> any_delicate_node{false};
 
 // All launches of one instance are alike.
 LaunchKey key_of(const CheckableInstance& instance) {
@@ -79,8 +79,11 @@ void begin_instantiation(uint64_t flags) {
 
 void end_instantiation(CUgraphExec instance) {
   const GraphCall call = std::exchange(per_thread<GraphCall>(), {});
-  if (instance != nullptr) note_instance_made_under(call.patched);
-  forget_instance(instance);
+  // The gate is closed until the patches are off.
+  contained([&] {
+    if (instance != nullptr) note_instance_made_under(call.patched);
+    forget_instance(instance);
+  });
   if (call.patched.empty()) return;
   end_patched_instantiation();
   spend_on_check(call.due, call.start);

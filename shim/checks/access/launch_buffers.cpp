@@ -41,7 +41,17 @@ uint64_t hash_kernel_and_shape(const Kernel* kernel, const LaunchShape& shape) {
   return hash;
 }
 
-// A struct is left out, since its padding may hold anything.
+uint64_t hash_of_all_but_pointers(const Work& work) {
+  uint64_t hash = 1;
+  for (const auto& [offset, size] : work.kernel->parameters) {
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+      const uint64_t word = work.argument_word(offset + at, std::min(size - at, sizeof(uint64_t))).value_or(0);
+      hash = mix_hash(hash, is_among_cuda_memory(word) ? 1 : word);
+    }
+  }
+  return hash;
+}
+
 uint64_t hash_of_numbers(const Work& work, const LaunchBuffers& buffers) {
   uint64_t hash = 1;
   for (const auto& [offset, size] : work.kernel->parameters) {
@@ -91,14 +101,18 @@ void read_buffers(const Work& launch, LaunchBuffers& into) {
   into.stack = launch.stack;
   into.author = author_of(*launch.kernel, launch.stack);
   into.numbers = hash_of_numbers(launch, into);
+  into.all_but_pointers = hash_of_all_but_pointers(launch);
   into.kernel_and_shape = hash_kernel_and_shape(launch.kernel, launch.shape);
 }
 
 void read_launch_buffers(const Launch& launch, LaunchBuffers& into) {
   read_buffers(whole_work(launch), into);
+  // A check asks every stream whether it is idle, so a check for each would take the square of their number.
+  constexpr uint32_t kMostStreamsToldApart = 16;
   LaunchKey& key = into.key;
   key.kernel = mix_hash(0, address_of(launch.kernel));
-  key.site = mix_hash(mix_hash(key.kernel, address_of(launch.stack)), launch.stream->identity().number);
+  key.site = mix_hash(mix_hash(key.kernel, address_of(launch.stack)),
+                      std::min(launch.stream->identity().number, kMostStreamsToldApart));
   key.shape = mix_hash(key.site, into.kernel_and_shape);
   for (const PointerArgument& each : into.pointers) key.shape = mix_hash(key.shape, each.buffer.end() - each.pointer);
   key.numbers = mix_hash(key.shape, into.numbers);

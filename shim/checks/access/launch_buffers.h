@@ -21,8 +21,9 @@ struct LaunchBuffers {
   std::vector<PointerArgument> pointers;
   std::vector<uintptr_t> unexplained;  // words that point to freed memory, or between a pool's tensors
   LaunchKey key;
-  uint64_t kernel_and_shape = 0;  // these two are hashes, and leave the call site and the buffers out
-  uint64_t numbers = 0;
+  uint64_t kernel_and_shape = 0;  // these three are hashes, and leave the call site and the buffers out
+  uint64_t numbers = 0;           // of the arguments that are no struct, whose padding may differ each time
+  uint64_t all_but_pointers = 0;
   const Stack* stack = nullptr;
   Author author = Author::user;
   std::shared_ptr<const Footprint> measured;  // null unless this very launch was checked

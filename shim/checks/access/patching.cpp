@@ -39,8 +39,10 @@ struct KnownHabits {
 };
 
 std::atomic<const Sanitizer*> library{nullptr};
-std::atomic<bool> any_patch{false};
-std::atomic<CUcontext> patched_context{nullptr};
+RESET_BY_FORK std::atomic<bool> any_patch{false};
+RESET_BY_FORK std::atomic<CUcontext> patched_context{nullptr};
+// An instance that is made while a patch is on can run under it, so only those that were there before count.
+RESET_BY_FORK std::atomic<bool> any_patch_on_fragile{false};
 constinit thread_local PatchTarget* next_launch = nullptr;
 constinit thread_local std::span<PatchTarget> next_replay{};
 
@@ -198,6 +200,7 @@ bool add_patch(CUcontext context, CUmodule module) {
   }
   patched_context = context;
   if (was_patched) return true;
+  if (is_fragile(module)) any_patch_on_fragile = true;
   const bool stays = options().access == AccessChecks::all && !is_in_a_graph(module);
   if (!any_patch.exchange(true)) sanitizer.follow_nodes(true);
   const Locked<Loaded> loaded;
@@ -210,6 +213,7 @@ void remove_patches() {
   for (CUmodule module : modules) library.load()->unpatch(module);
   Locked<Loaded>()->patched_for_now.clear();
   patched_context = nullptr;
+  any_patch_on_fragile = false;
   const bool any_left = !Locked<Loaded>()->patched_for_good.empty();
   if (any_patch.exchange(any_left) && !any_left) library.load()->follow_nodes(false);
 }
@@ -222,11 +226,7 @@ CUcontext patched_in() { return patched_context; }
 
 bool would_endanger_graphs(CUmodule module) { return is_fragile(module) && !is_patched(module); }
 
-bool patches_endanger_graphs() {
-  if (!any_patch.load(std::memory_order_relaxed)) return false;
-  const std::set<CUmodule> modules = Locked<Loaded>()->patched_for_now;
-  return std::ranges::any_of(modules, is_fragile);
-}
+bool patches_endanger_graphs() { return any_patch_on_fragile && has_patches_to_remove(); }
 
 KernelHabits habits_of(const Kernel& kernel) {
   const Locked<KnownHabits> known;

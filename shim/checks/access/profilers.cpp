@@ -1,27 +1,38 @@
 #include "checks/access/profilers.h"
 
+#include <array>
+
 #include "options/settings_text.h"
 #include "report/sink.h"
 #include "state/call.h"
+#include "support/lifetime.h"
 #include "support/redirection.h"
 
 namespace cudaguard {
 namespace {
 
-std::atomic<bool> owes_warning{false};
-std::atomic<uintptr_t> real_enable{0};
+RESET_BY_FORK std::atomic<bool> owes_warning{false};
+// PyTorch's profiler gives up when it cannot subscribe, before it enables anything.
+constexpr std::array kFirstCalls{kStartsProfiling.data(), "cuptiSubscribe", "cuptiSubscribe_v2"};
+std::array<std::atomic<uintptr_t>, kFirstCalls.size()> real_functions{};
 
-int enable_activity(int kind) {
+// Each takes at most four integers and pointers.
+template <size_t kIndex>
+int first_call(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d) {
   guarded(note_profiler);
-  return reinterpret_cast<int (*)(int)>(real_enable.load())(kind);
+  return reinterpret_cast<decltype(&first_call<kIndex>)>(real_functions[kIndex].load())(a, b, c, d);
+}
+
+template <size_t kIndex>
+Redirection redirection() {
+  return {kFirstCalls[kIndex], reinterpret_cast<uintptr_t>(first_call<kIndex>), &real_functions[kIndex]};
 }
 
 }  // namespace
 
 void note_profilers_are_shut_out() {
   owes_warning = true;
-  const Redirection redirection{kStartsProfiling.data(), reinterpret_cast<uintptr_t>(enable_activity), &real_enable};
-  redirect_imports({&redirection, 1});
+  redirect_imports(std::array{redirection<0>(), redirection<1>(), redirection<2>()});
 }
 
 void note_profiler() {

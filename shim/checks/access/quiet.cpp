@@ -7,6 +7,7 @@
 #include "state/handles.h"
 #include "state/streams.h"
 #include "support/clock.h"
+#include "support/lifetime.h"
 
 namespace cudaguard {
 namespace {
@@ -15,7 +16,7 @@ using namespace std::chrono_literals;
 
 constexpr auto kRestAfterGivingUp = 10s;
 
-std::atomic<Time> no_waits_until{};
+RESET_BY_FORK std::atomic<Time> no_waits_until{};
 
 Activity activity_of(CUstream stream) {
   const CUresult result = driver().query_stream.result(stream);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "checks/access/patching.h"
 #include "diagnose/framework_slack.h"
@@ -11,6 +12,7 @@
 #include "state/guarded_memory.h"
 #include "state/quarantine.h"
 #include "state/tensors.h"
+#include "support/lifetime.h"
 
 namespace cudaguard {
 namespace {
@@ -23,7 +25,7 @@ constexpr uint64_t kNear = 2 << 20;
 constexpr uint64_t kMostReadBack = 1 << 20;
 
 // The device's heap is known to no call of the driver.
-std::atomic<bool> any_heap{false};
+RESET_BY_FORK std::atomic<bool> any_heap{false};
 
 uint64_t distance(uintptr_t address, const Allocation& buffer) {
   if (address < buffer.address) return buffer.address - address;
@@ -37,8 +39,8 @@ bool may_adjoin(const Allocation& buffer) {
 
 class Judge {
  public:
-  Judge(const ProbedLaunch& launch, const Probe& probe, bool has_faulted)
-      : launch_(launch), probe_(probe), has_faulted_(has_faulted) {}
+  Judge(const ProbedLaunch& launch, const Probe& probe, bool has_faulted, std::set<uintptr_t> swapped_words = {})
+      : launch_(launch), probe_(probe), has_faulted_(has_faulted), swapped_words_(std::move(swapped_words)) {}
 
   // `home` is the one buffer that the instruction also used.
   [[nodiscard]] std::optional<BadAccess> judge(const AccessSample& access, const Allocation* home) const {
@@ -87,7 +89,12 @@ class Judge {
   // Libraries round a read up to a vector, within the alignment that allocators give.
   [[nodiscard]] std::optional<BadAccess> straddling(const AccessSample& access, const Allocation& buffer) const {
     const bool is_rounded_up = access.kind == AccessKind::read && launch_.arguments.author >= Author::framework;
-    if (access.address + access.bytes <= buffer.end() || is_rounded_up || may_adjoin(buffer)) return std::nullopt;
+    // The GPU's smallest swap is of 4 bytes, so a shorter number is updated by reading and swapping the word around it.
+    const bool is_word_around =
+        access.bytes == 4 && (access.kind == AccessKind::atomic ||
+                              (access.kind == AccessKind::read && swapped_words_.contains(access.address)));
+    if (access.address + access.bytes <= buffer.end() || is_rounded_up || is_word_around || may_adjoin(buffer))
+      return std::nullopt;
     return BadAccess{Fault::out_of_bounds, access, buffer};
   }
 
@@ -144,7 +151,23 @@ class Judge {
   const ProbedLaunch& launch_;
   const Probe& probe_;
   bool has_faulted_;
+  std::set<uintptr_t> swapped_words_;
 };
+
+std::span<const InstructionTrace> instructions_in(const ProbeResult* result) {
+  if (result == nullptr || result->first_stray_count == 0) return {};
+  return result->instructions;
+}
+
+std::set<uintptr_t> stray_atomics_in(const ProbeResult* result) {
+  std::set<uintptr_t> addresses;
+  for (const InstructionTrace& instruction : instructions_in(result)) {
+    for (const AccessSample* access : {&instruction.lowest_stray.sample, &instruction.highest_stray.sample}) {
+      if (instruction.has_strayed != 0 && access->kind == AccessKind::atomic) addresses.insert(access->address);
+    }
+  }
+  return addresses;
+}
 
 // Writes before reads, and then the one nearest to its buffer, which is where an overrun starts.
 void keep_worse(std::optional<BadAccess>& worst, const std::optional<BadAccess>& found) {
@@ -203,7 +226,7 @@ std::optional<BadAccess> judge_access(const ProbedLaunch& launch, const Probe& p
 }
 
 std::optional<BadAccess> worst_access(const ProbedLaunch& launch, const Probe& probe, const ProbeResult* result) {
-  const Judge judge(launch, probe, result == nullptr);
+  const Judge judge(launch, probe, result == nullptr, stray_atomics_in(result));
   std::optional<BadAccess> worst;
   if (result == nullptr) {
     for (const AccessSample& access : probe.notes().first_strays) {
@@ -212,8 +235,7 @@ std::optional<BadAccess> worst_access(const ProbedLaunch& launch, const Probe& p
     return worst;
   }
   if (result->used_heap != 0) any_heap = true;
-  const size_t slots = result->first_stray_count != 0 ? kInstructionSlots : 0;
-  for (const InstructionTrace& instruction : std::span(result->instructions, slots)) {
+  for (const InstructionTrace& instruction : instructions_in(result)) {
     if (instruction.has_strayed == 0) continue;
     const bool has_home = instruction.home != 0 && instruction.home <= launch.buffers.size();
     judge_instruction(judge, instruction, has_home ? &launch.buffers[instruction.home - 1] : nullptr, worst);

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <map>
 
+#include "checks/access/published.h"
 #include "checks/access/unwritten.h"
 #include "diagnose/failures.h"
+#include "options/options.h"
 #include "report/reporter.h"
 #include "rules/access.h"
 #include "rules/deep.h"
 #include "stack/origin.h"
+#include "state/ending.h"
 #include "state/sequence.h"
 
 namespace cudaguard {
@@ -70,6 +73,7 @@ void report_access(const BadAccess& bad, const Subject& subject, const PatchTarg
     site.library_call =
         subject.library_function != nullptr ? subject.library_function->symbol : library_call_in(site.stack);
   }
+  if (bad.fault == BadAccess::Fault::unwritten && options().fill) fresh_memory_was_read = true;
   Finding finding = explain_access(bad, site);
   if (bad.fault == BadAccess::Fault::freed && was_reported(bad_argument_cause(site_of(site.stack))))
     finding.follows = Rule::deep_bad_argument;
@@ -123,6 +127,16 @@ std::vector<PointerArgument> pointers_of(const Work& node) {
   return std::move(arguments.pointers);
 }
 
+void publish_what_it_reached(const ProbedLaunch& launch, const ProbeResult& result) {
+  if (result.first_stray_count == 0 || launch.arguments.author >= Author::framework) return;
+  for (const InstructionTrace& instruction : result.instructions) {
+    const AccessSample& access = instruction.lowest_stray.sample;
+    if (instruction.has_strayed == 0 || access.kind == AccessKind::read) continue;
+    note_stray_write(access.address);
+    if (access.bytes >= sizeof(void*)) publish_arguments(launch.arguments);
+  }
+}
+
 Outcome outcome_of(const ProbedLaunch& launch, bool saw_an_access) {
   return saw_an_access || launch.buffers.empty() ? Outcome::checked : Outcome::unseen;
 }
@@ -170,6 +184,7 @@ CheckResult judge(const Subject& subject, const PatchTarget& target, Probe& prob
   // What survives a fault does not say which node it came from.
   if (result == nullptr && launch.is_in_graph) return {};
   const std::optional<BadAccess> bad = worst_access(launch, probe, result);
+  if (result != nullptr) publish_what_it_reached(launch, *result);
   if (!sharers.subjects.empty()) {
     if (bad) report_for_its_maker(*bad, subject, sharers, probe);
     return {Outcome::checked};

@@ -5,15 +5,18 @@
 #include <utility>
 
 #include "calls/launches.h"
+#include "diagnose/early_frees.h"
 #include "diagnose/failures.h"
 #include "report/reporter.h"
 #include "rules/argument_types.h"
 #include "rules/capture.h"
 #include "rules/deep.h"
+#include "rules/early_free.h"
 #include "stack/origin.h"
 #include "state/addresses.h"
 #include "state/allocations.h"
 #include "state/graphs.h"
+#include "state/library_calls.h"
 #include "state/tensors.h"
 #include "support/lifetime.h"
 
@@ -71,7 +74,26 @@ void check_freed_tensors(const Work& launch) {
   }
 }
 
+// A library also passes its kernels pointers that it has worked out, which may lead past its buffers and go unused.
+bool came_from_the_program(const Allocation& memory, const Work& launch) {
+  bool has_its_start = false;
+  launch.for_each_possible_address([&](uintptr_t word) { has_its_start = has_its_start || word == memory.address; });
+  const RawLibraryCall* call = current_library_call;
+  const size_t named = call != nullptr ? call->function->signature.parameters.size() : 0;
+  if (named == 0) return has_its_start;
+  return std::ranges::any_of(std::span(call->words).first(named), [&](uint64_t word) { return memory.holds(word); });
+}
+
 }  // namespace
+
+// The quarantine keeps such work from faulting.
+void ArgumentChecker::after(const Free& free, Status status) {
+  for (const Allocation& taken : free.taken) {
+    if (!status.ok() || free.handle != nullptr || !taken.is_freed_at_once()) return;
+    const std::optional<Allocation> block = allocation_freed_since(taken.address, taken.allocated);
+    if (const auto early = block ? unfinished_user_of(*block) : std::nullopt) return publish(freed_too_early(*early));
+  }
+}
 
 void ArgumentChecker::before(const Replay& replay) {
   if (!replay.watched_tensor_was_freed) return;
@@ -103,7 +125,9 @@ void ArgumentChecker::before(const Launch& launch) {
   const auto clues = find_clues(work, describe_arguments(work, device), CUDA_ERROR_ILLEGAL_ADDRESS);
   if (clues.empty() || clues[0].weight != Weight::strong) return;
   // Libraries pass a host pointer beside the value that it points to, as cuBLAS does with alpha.
-  if (!clues[0].allocation && is_framework(calling_file(work.stack))) return;
+  const std::string caller = calling_file(work.stack);
+  if (!clues[0].allocation && is_framework(caller)) return;
+  if (!nvidia_library(caller).empty() && !came_from_the_program(*clues[0].allocation, work)) return;
   Finding finding = bad_argument(work, clues[0]);
   finding.cause = bad_argument_cause(site_of(work.stack));
   publish(finding);

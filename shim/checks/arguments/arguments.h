@@ -1,7 +1,8 @@
-// Reports, before a launch, pointers that the kernel cannot use.
+// Reports pointers that a kernel or a copy cannot use: before it is queued, or when its memory is freed under it.
 #pragma once
 
 #include "calls/events.h"
+#include "gpu/errors.h"
 #include "options/checkers.h"
 
 namespace cudaguard {
@@ -11,6 +12,7 @@ struct ArgumentChecker {
 
   static void before(const Launch& launch);
   static void before(const Replay& replay);
+  static void after(const Free& free, Status status);
 };
 
 }  // namespace cudaguard

@@ -13,6 +13,7 @@ struct GraphMarkerChecker {
 
   static void after(const Instantiate& instantiation, Status status);
   static void before(Replay& replay);
+  static void after(const Replay& replay, Status status);
   static void before(const Instantiate& instantiation);
   static void before(const EditNode& edit);
   static void before(const DestroyGraph& destruction);

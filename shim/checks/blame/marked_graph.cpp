@@ -41,8 +41,7 @@ class Marking {
     if (!after || (after->may_overlap && !may_end_overlaps_) || !driver().node_type(node, &type)) return false;
     ends_overlaps_ = ends_overlaps_ || after->may_overlap;
     Chain& chain = extend_chain(node, after->nodes);
-    if (type != CU_GRAPH_NODE_TYPE_KERNEL)
-      return type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET || type == CU_GRAPH_NODE_TYPE_EMPTY;
+    if (type != CU_GRAPH_NODE_TYPE_KERNEL) return can_be_copied(type);
     if (!is_next_known_kernel(node) || (chain.word == 0 && (chain.word = take_word()) == 0)) return false;
     CUgraphNode marker = add_write(chain.word, ++kernels_, after->nodes);
     return marker != nullptr && driver().add_edges(graph_, &marker, &node, 1);

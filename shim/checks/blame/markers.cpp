@@ -2,6 +2,7 @@
 
 #include "calls/streams.h"
 #include "state/call.h"
+#include "state/launch_queues.h"
 #include "state/skipped.h"
 #include "state/streams.h"
 
@@ -30,6 +31,8 @@ void mark(RunsKernels& work) {
   // A capture may begin unseen, and a marker must never get into a graph.
   if (!work.capture_was_asked && capture_of(work.handle)) {
     work.is_captured = true;
+  } else if (!queues_have_room() && !is_first_behind_wait(*work.stream)) {
+    count_skipped(kLaunchesBesideWait);
   } else if (work.markers->mark_start()) {
     work.mark = work.markers->last_mark();
   } else {

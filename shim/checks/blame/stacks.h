@@ -1,4 +1,4 @@
-// Takes the stack of each launch, and of each stream's and event's making and end.
+// Takes the stack of each launch and copy, and of each stream's and event's making and end.
 #pragma once
 
 #include "calls/events.h"
@@ -14,6 +14,9 @@ struct StackChecker {
   }
   static void before(Replay& replay) {
     if (replay.runs()) replay.stack = capture_history_stack();
+  }
+  static void before(Copy& copy) {
+    if (copy.runs() && copy.returns != Copy::Returns::when_done) copy.stack = capture_history_stack();
   }
   static void before(CreateHandle& creation) { creation.stack = capture_history_stack(); }
   static void before(DestroyHandle& destruction) { destruction.stack = capture_history_stack(); }

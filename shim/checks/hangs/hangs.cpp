@@ -4,6 +4,7 @@
 
 #include "checks/hangs/watchdog.h"
 #include "state/call.h"
+#include "state/launch_queues.h"
 #include "state/streams.h"
 #include "state/waiters.h"
 #include "support/lifetime.h"
@@ -24,7 +25,7 @@ void HangChecker::after(const CreateContext& /*creation*/, Status status) {
 
 void HangChecker::after(const RunsKernels& work, Status status) {
   if (!status.ok() || work.markers == nullptr || current_call().is_observed) return;
-  if (streams_may_share_connections()) work.markers->stop_marking_ends();
+  if (streams_may_share_connections() || !queues_have_room()) work.markers->stop_marking_ends();
   work.markers->mark_end(work.mark);
 }
 

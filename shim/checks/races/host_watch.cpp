@@ -1,5 +1,6 @@
 #include "checks/races/host_watch.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -36,7 +37,7 @@ struct Watch {
   bool take_if(State expected) { return state.compare_exchange_strong(expected, State::changing); }
 };
 
-// Shared with a forked child, which inherits the protection.
+// A forked child inherits the protection, and has to lift it.
 struct Watches {
   std::array<Watch, 64> slots;
   std::atomic<size_t> next{0};
@@ -113,9 +114,19 @@ void on_fault(int number, siginfo_t* info, void* context) {
   if (!is_ours) pass_on(number, info, context);
 }
 
+// The child learns of a copy's end from its parent. A thread that is gone may have been changing a watch.
+void lift_watches_in_child() {
+  for (Watch& watch : watches().slots) {
+    if (watch.state.exchange(Watch::State::unused) != Watch::State::unused)
+      protect(watch.pages(), PROT_READ | PROT_WRITE);
+  }
+  watches().armed = 0;
+}
+
 // A handler that the program installs later may pass signals on to ours, so ours is never put in front of it.
 bool has_handler() {
   static const bool is_installed = [] {
+    pthread_atfork(nullptr, nullptr, lift_watches_in_child);
     struct sigaction& programs = watches().programs_handler;
     sigaction(SIGSEGV, nullptr, &programs);
     struct sigaction ours = programs;
@@ -138,12 +149,12 @@ bool holds_a_buffer(ByteRange range) {
   return false;
 }
 
-// The rest of a page is spare only in memory that the driver allocated. A small buffer is watched as a whole.
+// The program may touch any other byte of a buffer. The rest of a page is spare only in memory that the driver
+// allocated.
 ByteRange pages_to_watch(const MemoryUse& use) {
   const std::optional<Allocation> block = live_allocation_at(use.addresses.begin);
   const bool is_drivers = block && block->kind == MemoryKind::pinned;
-  const bool is_small = is_drivers && use.buffer.size <= page_bytes();
-  const ByteRange own = is_small ? ByteRange{use.buffer.address, use.buffer.end()} : use.addresses;
+  const ByteRange own = use.addresses;
   ByteRange pages = pages_around(own);
   const auto is_spare = [&](ByteRange rest) { return rest.begin == rest.end || (is_drivers && !holds_a_buffer(rest)); };
   const bool owns_last = is_spare({own.end, pages.end});

@@ -110,7 +110,7 @@ bool fill_in(Step& step, const NodeFootprints& measured) {
     is_known = append_uses(launch, step.uses);
   }
   // A graph's launch is not measured for having new numbers, so a guess would never be put right.
-  std::erase_if(step.uses, [](const MemoryUse& use) { return use.proof >= Proof::similar_launch; });
+  std::erase_if(step.uses, [](const MemoryUse& use) { return use.proof == Proof::none; });
   if (is_known) step.unmeasured.reset();
   return is_known;
 }

@@ -1,6 +1,7 @@
 #include "checks/races/ordering.h"
 
 #include "state/handles.h"
+#include "state/skipped.h"
 #include "state/streams.h"
 
 namespace cudaguard {
@@ -53,6 +54,14 @@ UseHistory::Conflicts Ordering::add_uses(Tick tick, const StreamWork& work, std:
   if (uses.empty() || is_blind()) return {};
   UseHistory::Conflicts conflicts = history_.add(order_, tick, work, uses);
   order_.follow(tick.stream, conflicts.rivals);
+  if (history_.make_room()) count_skipped("streams were left out of the search for races, since too many were busy");
+  return conflicts;
+}
+
+UseHistory::Conflicts Ordering::add_on_host(const StreamWork& work, const MemoryUse& use) {
+  const uint64_t host = order_.add_stream(nullptr, HappensBefore::Role::non_blocking);
+  UseHistory::Conflicts conflicts = add_uses(order_.enqueue(host), work, {&use, 1});
+  order_.forget_stream(host);
   return conflicts;
 }
 

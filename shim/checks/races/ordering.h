@@ -20,6 +20,9 @@ class Ordering {
   Added add(StreamRecord& stream, StreamWork work, std::span<const MemoryUse> uses);
   UseHistory::Conflicts add_uses(Tick tick, const StreamWork& work, std::span<const MemoryUse> uses);
 
+  // For what takes effect at once, in no stream's order.
+  UseHistory::Conflicts add_on_host(const StreamWork& work, const MemoryUse& use);
+
   // A graph's instance counts as an event too, which each replay waits for and then records: CUDA starts one only when
   // the last has ended, on whichever stream that was.
   void add_event(const void* event) { events_[event] = {}; }

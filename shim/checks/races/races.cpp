@@ -16,7 +16,9 @@
 #include "checks/races/source_snapshots.h"
 #include "checks/races/uses.h"
 #include "diagnose/failures.h"
+#include "gpu/driver.h"
 #include "gpu/graph_layout.h"
+#include "rules/early_free.h"
 #include "rules/race.h"
 #include "state/allocations.h"
 #include "state/call.h"
@@ -24,6 +26,7 @@
 #include "state/handles.h"
 #include "state/modules.h"
 #include "state/skipped.h"
+#include "support/peek.h"
 
 namespace cudaguard {
 namespace {
@@ -80,7 +83,35 @@ MemoryUse whole(const Allocation& buffer) {
   return {{buffer.address, buffer.end()}, AccessKind::write, Proof::seen, nullptr, buffer};
 }
 
-bool host_can_touch(const Allocation& buffer) { return buffer.on_host() || buffer.kind == MemoryKind::managed; }
+// A check's wait may have ended the work, so what counts is that the program never waited for it.
+void judge_free_on_host(const Allocation& block) {
+  const UseHistory::Conflicts conflicts = Locked<Ordering>()->add_on_host({Kind::free}, whole(block));
+  for (const uint64_t site : conflicts.sites_to_measure) ask_to_measure(site);
+  if (!conflicts.race || conflicts.race->earlier.work.kind == Kind::allocation) return;
+  const RaceSide& user = conflicts.race->earlier;
+  publish(freed_too_early({allocation_freed_since(block.address, block.allocated).value_or(block),
+                           {user.actor().kind, user.work.stack, user.actor().kernel},
+                           user.work.stream,
+                           user.is_replay()}));
+}
+
+// The program can ask for this of a buffer, or of its context.
+bool always_waits(const Transfer& transfer) {
+  static const DriverFunction<PFN_cuCtxGetFlags_v7000> context_flags("cuCtxGetFlags");
+  const auto is_asked_of = [](const Operand& side) {
+    unsigned is_set = 0;
+    return live_allocation_at(side.address) &&
+           driver().pointer_attribute(&is_set, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, side.address) && is_set != 0;
+  };
+  if (unsigned flags = 0; context_flags(&flags) && (flags & CU_CTX_SYNC_MEMOPS) != 0) return true;
+  return is_asked_of(transfer.destination) || (transfer.source && is_asked_of(*transfer.source));
+}
+
+bool is_between_host_buffers(const Transfer& transfer, const Allocation& to) {
+  if (!to.on_host() || !transfer.source) return false;
+  const std::optional<Allocation> from = live_allocation_at(transfer.source->address);
+  return from ? from->on_host() : host_can_read(transfer.source->address);
+}
 
 // What the return of a copy says.
 enum class Done { nothing, earlier_work, all };
@@ -91,11 +122,12 @@ Done done_after(const Copy& copy) {
   const Transfer& transfer = copy.transfers().front();
   const std::optional<Allocation> to = live_allocation_at(transfer.destination.address);
   if (!to && !transfer.destination.must_be_on_device) return Done::all;
+  if (to && copy.single && is_between_host_buffers(transfer, *to)) return Done::all;
   if (copy.returns == Copy::Returns::at_once) return Done::nothing;
-  if (to && host_can_touch(*to)) return Done::all;
+  if ((to && to->host_can_touch()) || always_waits(transfer)) return Done::all;
   if (!transfer.source) return Done::nothing;
   const std::optional<Allocation> from = live_allocation_at(transfer.source->address);
-  if (from) return host_can_touch(*from) ? Done::all : Done::nothing;
+  if (from) return from->host_can_touch() ? Done::all : Done::nothing;
   return transfer.span_of(*transfer.source) > kMostStagedBytes ? Done::all : Done::earlier_work;
 }
 
@@ -104,7 +136,7 @@ bool orders_several_gpus(const Copy& copy, std::span<const MemoryUse> uses) {
   if (copy.returns == Copy::Returns::at_once && copy.handle != CU_STREAM_LEGACY) return false;
   return std::ranges::any_of(uses, [&](const MemoryUse& use) {
     const int device = use.buffer.device;
-    return !host_can_touch(use.buffer) && device >= 0 && device != copy.stream->identity().device;
+    return !use.buffer.host_can_touch() && device >= 0 && device != copy.stream->identity().device;
   });
 }
 
@@ -122,6 +154,12 @@ bool is_shared_with_processes(CUevent event) {
 }
 
 }  // namespace
+
+// Another thread may hear from the kernel before this call has returned.
+void RaceChecker::before(const Launch& launch) {
+  if (launch.kernel != nullptr && launch.runs() && any_host_watch() && may_signal_host(current_launch_buffers()))
+    Settling()->settle_stream(*launch.stream);
+}
 
 void RaceChecker::after(const Launch& launch, Status status) {
   if (!status.ok() || launch.kernel == nullptr || !(launch.runs() || is_in_known_capture(launch))) return;
@@ -162,7 +200,8 @@ void RaceChecker::after(const Copy& copy, Status status) {
   if (orders_several_gpus(copy, uses)) return Settling()->settle_all();
   const Done done = done_after(copy);
   if (done == Done::earlier_work) Settling()->settle_stream(*copy.stream);
-  const Ordering::Added added = add(*copy.stream, {kind, uses.empty() ? nullptr : capture_history_stack()}, uses);
+  const Ordering::Added added =
+      add(*copy.stream, {kind, copy.stack != nullptr || uses.empty() ? copy.stack : capture_history_stack()}, uses);
   if (done == Done::all) return Settling()->settle_stream(*copy.stream);
   for (const MemoryUse& use : uses) watch_if_pinned(copy.stream->identity(), added.tick, {added.work, use});
 }
@@ -185,6 +224,11 @@ void RaceChecker::after(const PlaceManaged& request, Status status) {
   if (status.ok() && request.runs()) add(*request.stream, {Kind::copy}, {});
 }
 
+// It may lie in the spare part of a page that is watched.
+void RaceChecker::after(const TensorAllocated& event, Status /*status*/) {
+  end_host_watches_near({event.tensor.address, event.tensor.end()});
+}
+
 void RaceChecker::before(const Free& free) {
   const Locked<Ordering> ordering;
   for (const Allocation& block : free.taken) {
@@ -193,13 +237,14 @@ void RaceChecker::before(const Free& free) {
   }
 }
 
-// All but the stream-ordered free wait for the GPU.
 void RaceChecker::after(const Free& free, Status status) {
   if (!status.ok() || free.is_captured) return;
   for (const Allocation& block : free.taken) {
     const MemoryUse use = whole(block);
-    if (free.runs() && block.kind == MemoryKind::pooled) {
+    if (free.runs()) {
       add(*free.stream, {Kind::free, capture_history_stack()}, {&use, 1});
+    } else if (free.handle == nullptr && block.is_freed_at_once()) {
+      judge_free_on_host(block);
     } else {
       Settling()->settle_all();
     }

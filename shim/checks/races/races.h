@@ -11,11 +11,13 @@ namespace cudaguard {
 struct RaceChecker {
   static constexpr Checker kChecker = Checker::races;
 
+  static void before(const Launch& launch);
   static void after(const Launch& launch, Status status);
   static void after_product(const RawLibraryCall& call);
   static void after(const Copy& copy, Status status);
   static void after(const Allocate& request, Status status);
   static void after(const PlaceManaged& request, Status status);
+  static void after(const TensorAllocated& event, Status status);
   static void before(const Free& free);
   static void after(const Free& free, Status status);
 

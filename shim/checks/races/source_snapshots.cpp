@@ -24,7 +24,7 @@ struct Snapshots {
   std::unordered_map<uintptr_t, Sequence> destinations;  // the last buffer at each address that the GPU may write
 };
 
-std::atomic<bool> any_snapshot{false};
+RESET_BY_FORK std::atomic<bool> any_snapshot{false};
 
 const char* source_of(const RaceSide& copy) { return reinterpret_cast<const char*>(copy.use.addresses.begin); }
 

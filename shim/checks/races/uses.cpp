@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "checks/access/patching.h"
+#include "checks/access/published.h"
 #include "checks/access/sampling.h"
 #include "state/use_history.h"
 
@@ -30,10 +31,11 @@ void append_side(const Transfer& transfer, const Operand& side, AccessKind kind,
 void append_uses(const Transfer& transfer, std::vector<MemoryUse>& uses) {
   if (transfer.is_empty()) return;
   append_side(transfer, transfer.destination, AccessKind::write, uses);
-  if (transfer.source) append_side(transfer, *transfer.source, AccessKind::read, uses);
+  if (transfer.source && !transfer.is_read_at_once) append_side(transfer, *transfer.source, AccessKind::read, uses);
 }
 
 bool may_signal_host(const LaunchBuffers& launch) {
+  if (launch.author < Author::framework && is_host_memory_published()) return true;
   return std::ranges::any_of(launch.pointers, [](const PointerArgument& each) {
     return each.buffer.on_host() || (each.buffer.kind == MemoryKind::managed && could_be_flag(each));
   });

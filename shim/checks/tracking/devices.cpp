@@ -3,6 +3,7 @@
 #include "gpu/nvml.h"
 #include "state/allocations.h"
 #include "state/handles.h"
+#include "state/launch_queues.h"
 #include "state/modules.h"
 #include "state/startup.h"
 #include "state/streams.h"
@@ -12,6 +13,7 @@ namespace cudaguard {
 void Tracking::after(const Init& init, Status status) {
   if (!status.ok() || startup() != nullptr) return;
   record_startup({capture_stack(), init.visible_devices, query_devices(), driver_version()});
+  note_driver_started(driver_version());
 }
 
 void Tracking::after(const CreateContext& creation, Status status) {

@@ -2,6 +2,7 @@
 
 #include "calls/launches.h"
 #include "checks/tracking/tracking.h"
+#include "gpu/graph_layout.h"
 #include "state/graphs.h"
 #include "state/modules.h"
 
@@ -28,8 +29,14 @@ void Tracking::after(const EditNode& /*node*/, Status status) {
   if (status.ok()) record_node_edit();
 }
 
+void Tracking::after(const SetNodeAttribute& change, Status status) {
+  if (status.ok() && change.attribute == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE) record_node_edit();
+}
+
 void Tracking::after(const Instantiate& instantiation, Status status) {
-  if (status.ok()) record_instance(*instantiation.instance, instantiation.graph);
+  if (!status.ok()) return;
+  record_instance(*instantiation.instance, instantiation.graph,
+                  !instantiation.is_update && takes_markers(instantiation.graph));
 }
 
 void Tracking::before(const DestroyGraph& destruction) { record_graph_destroyed(destruction.graph_or_instance); }

@@ -2,6 +2,7 @@
 #include "checks/tracking/tracking.h"
 #include "gpu/driver.h"
 #include "state/handles.h"
+#include "state/launch_queues.h"
 
 namespace cudaguard {
 
@@ -46,7 +47,9 @@ void Tracking::after(const WaitEvent& wait, Status status) {
 }
 
 void Tracking::after(const StreamValue& value, Status status) {
-  if (status.ok() && value.runs() && value.action != StreamValue::Action::write) value.stream->add_outside_wait();
+  if (!status.ok() || !value.runs() || value.action == StreamValue::Action::write) return;
+  value.stream->add_outside_wait();
+  record_wait_for_host(*value.stream);
 }
 
 void Tracking::after(const Synchronize& wait, Status status) {

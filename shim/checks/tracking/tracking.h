@@ -47,6 +47,7 @@ struct Tracking {
   static void after(const CreateGraph& creation, Status status);
   static void after(const OpenChildGraph& request, Status status);
   static void after(const EditNode& node, Status status);
+  static void after(const SetNodeAttribute& change, Status status);
   static void after(const Instantiate& instantiation, Status status);
   static void before(const DestroyGraph& destruction);
   static void after(const BeginCapture& begin, Status status);

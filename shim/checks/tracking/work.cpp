@@ -1,6 +1,8 @@
 #include "calls/launches.h"
 #include "checks/tracking/tracking.h"
+#include "state/allocations.h"
 #include "state/graphs.h"
+#include "state/launch_queues.h"
 
 namespace cudaguard {
 namespace {
@@ -46,13 +48,30 @@ void add_after(const Event& event, Status status) {
   }
 }
 
+bool may_wait_for_host(const Work& launch) {
+  bool shares_memory = false;
+  launch.for_each_possible_address([&](uintptr_t word) {
+    const auto block = is_among_cuda_memory(word) ? live_allocation_at(word) : std::nullopt;
+    shares_memory = shares_memory || (block && block->host_can_touch());
+  });
+  return shares_memory && !launch.kernel->is_plain;
+}
+
 // It has no marker of its own.
-void add_without_kernel(StreamRecord& stream, WorkKind kind) {
+void add_without_kernel(StreamRecord& stream, WorkKind kind, const Stack* stack = nullptr,
+                        std::span<const Transfer> transfers = {}) {
   const Markers* markers = stream.markers();
   stream.add([&](Work& work) {
     work.kind = kind;
     work.kernel = nullptr;
-    work.stack = nullptr;
+    work.stack = stack;
+    work.arguments.clear();
+    for (const Transfer& transfer : transfers) {
+      if (work.arguments.size() == kMostArgumentBytes) break;
+      const bool reads_later = transfer.source && !transfer.is_read_at_once;
+      const std::array sides{transfer.destination.address, reads_later ? transfer.source->address : 0};
+      work.arguments.append(reinterpret_cast<const char*>(sides.data()), sizeof sides);
+    }
     work.mark = markers != nullptr ? markers->last_mark() : 0;
     work.launches = 0;
   });
@@ -67,26 +86,35 @@ void Tracking::before(const Launch& launch) {
 void Tracking::after(const Launch& launch, Status status) {
   if (launch.is_captured && launch.kernel != nullptr && status.ok()) {
     record_captured_kernel(launch.capture, work_of(*launch.kernel, launch.call, capture_history_stack()));
+    if (is_updatable_from_device(launch)) record_node_edit();
   }
   add_after(launch, status);
+  if (queues_are_short.load(std::memory_order_relaxed) && launch.runs() && may_wait_for_host(whole_work(launch)))
+    record_wait_for_host(*launch.stream);
 }
 
 void Tracking::before(const Replay& replay) {
   if (launches_block() && replay.runs()) add(replay);
 }
 
-void Tracking::after(const Replay& replay, Status status) { add_after(replay, status); }
+void Tracking::after(const Replay& replay, Status status) {
+  add_after(replay, status);
+  if (queues_are_short && replay.graph && std::ranges::any_of(replay.graph->kernels, may_wait_for_host))
+    record_wait_for_host(*replay.stream);
+}
 
 void Tracking::after(const Copy& copy, Status status) {
   if (!status.ok() || !copy.runs()) return;
   if (copy.returns == Copy::Returns::when_done) return copy.stream->retire(copy.queued_after);
-  add_without_kernel(*copy.stream, copy.single && !copy.single->source ? WorkKind::memset : WorkKind::copy);
+  add_without_kernel(*copy.stream, copy.single && !copy.single->source ? WorkKind::memset : WorkKind::copy, copy.stack,
+                     copy.transfers());
 }
 
 void Tracking::after(const HostFunction& function, Status status) {
   if (!status.ok() || !function.runs()) return;
   function.stream->add_outside_wait();
   add_without_kernel(*function.stream, WorkKind::host_function);
+  record_wait_for_host(*function.stream);
 }
 
 }  // namespace cudaguard

@@ -4,31 +4,33 @@
 #include <utility>
 
 #include "checks/zones/hidden_memory.h"
+#include "checks/zones/padding_budget.h"
+#include "checks/zones/pool_statistics.h"
 #include "checks/zones/release.h"
 #include "checks/zones/schedule.h"
 #include "gpu/driver.h"
 #include "options/options.h"
-#include "state/ending.h"
 #include "state/guarded_memory.h"
 #include "state/skipped.h"
 
 namespace cudaguard {
 namespace {
 
-bool is_from_private_pool(const Allocate& request) {
+// Null unless the guard may pad its blocks.
+CUmemoryPool private_pool_of(const Allocate& request) {
+  if (!request.runs()) return nullptr;
   const int device = request.stream->identity().device;
   CUmemoryPool pool = request.pool;
   CUmemoryPool usual = nullptr;
-  if (pool == nullptr && !driver().current_pool(&pool, device)) return false;
-  return is_private_pool_of(pool, device) || (driver().default_pool(&usual, device) && pool == usual);
+  if (pool == nullptr && !driver().current_pool(&pool, device)) return nullptr;
+  return is_private_pool_of(pool, device) || (driver().default_pool(&usual, device) && pool == usual) ? pool : nullptr;
 }
 
 bool can_pad(const Allocate& request) {
   CUcontext context = current_context();
   if (*request.amount == 0 || *request.amount > SIZE_MAX / 2 || context == nullptr) return false;
   if (request.kind == MemoryKind::pooled) {
-    if (!request.runs() || request.stream->identity().context != context || !is_from_private_pool(request))
-      return false;
+    if (private_pool_of(request) == nullptr || request.stream->identity().context != context) return false;
   } else if (request.kind != MemoryKind::device || (request.pitch != nullptr && request.width == 0)) {
     return false;
   }
@@ -56,6 +58,11 @@ bool fill_new_block(const Allocate& request, const Allocation& block) {
 // Asking for more rows leaves the pitch as it would have been.
 std::optional<Status> ZoneAllocator::prepare(Allocate& request) {
   if (!can_pad(request)) return std::nullopt;
+  request.is_filled = true;
+  if (!can_afford_padding(request)) {
+    count_skipped("allocations had no red zones, which would have taken too much memory");
+    return std::nullopt;
+  }
   request.added = request.pitch != nullptr ? (2 * kRedZoneBytes - 1) / request.width + 1 : 2 * kRedZoneBytes;
   *request.amount += request.added;
   return std::nullopt;
@@ -79,15 +86,19 @@ bool ZoneAllocator::try_again(Allocate& request, Status status) {
 
 void ZoneAllocator::finish(Allocate& request, Status& status) {
   *request.amount -= request.added;
-  if (request.added == 0 || !status.ok()) return;
-  request.front = options().red_zones == RedZones::both ? kRedZoneBytes : 0;
-  request.tail = kRedZoneBytes;
-  request.address() += request.front;
+  if (!status.ok()) return;
+  if (request.added != 0) {
+    request.front = options().red_zones == RedZones::both ? kRedZoneBytes : 0;
+    request.tail = kRedZoneBytes;
+    request.address() += request.front;
+    record_padding(request);
+  }
+  if (CUmemoryPool pool = private_pool_of(request)) record_pool_use(pool, request.address(), request.bytes());
+  if (!request.is_filled) return;
   const bool is_filled = fill_new_block(
       request, {.address = request.address(), .size = request.bytes(), .front = request.front, .tail = request.tail});
-  record_arming(request.address(), is_filled);
+  if (request.added != 0) record_arming(request.address(), is_filled);
   if (!is_filled) count_skipped("allocations were not filled, since the GPU was busy");
-  if (is_filled && options().fill) filled_fresh_memory = true;
 }
 
 std::optional<Status> ZoneAllocator::prepare(const Copy& copy) {
@@ -105,16 +116,32 @@ void ZoneAllocator::finish(Replay& replay, Status& /*status*/) { *replay.argumen
 void ZoneAllocator::finish(const CreatePool& request, Status& status) {
   if (!status.ok()) return;
   const CUmemPoolProps& properties = *request.properties;
-  const bool is_private =
-      properties.handleTypes == CU_MEM_HANDLE_TYPE_NONE && properties.location.type == CU_MEM_LOCATION_TYPE_DEVICE;
+  const bool is_private = properties.handleTypes == CU_MEM_HANDLE_TYPE_NONE && properties.maxSize == 0 &&
+                          properties.location.type == CU_MEM_LOCATION_TYPE_DEVICE;
   record_private_pool(*request.pool, is_private ? std::optional(properties.location.id) : std::nullopt);
 }
 
 // One block in the quarantine would keep a whole pool alive.
 std::optional<Status> ZoneAllocator::prepare(const ShrinkPool& request) {
-  if (request.destroys_it) record_private_pool(request.pool, std::nullopt);
-  for (CUcontext context : guarded_contexts()) give_back(take_quarantine(context, true));
+  if (request.destroys_it) {
+    record_private_pool(request.pool, std::nullopt);
+    forget_pool(request.pool);
+  }
+  give_back_pooled_blocks();
   return std::nullopt;
+}
+
+std::optional<Status> ZoneAllocator::prepare(const ReadPoolAttribute& query) {
+  if (query.attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT) shrink_to_threshold(query.pool);
+  return std::nullopt;
+}
+
+void ZoneAllocator::finish(const ReadPoolAttribute& query, Status& status) {
+  if (status.ok()) correct(query);
+}
+
+void ZoneAllocator::finish(const SetPoolAttribute& change, Status& status) {
+  if (status.ok()) follow(change);
 }
 
 void ZoneAllocator::finish(MemoryInfo& query, Status& status) {

@@ -30,6 +30,9 @@ struct ZoneAllocator : PlainAllocator {
   static std::optional<Status> prepare(Free& free);
   static void finish(Free& free, Status& status);
   static std::optional<Status> prepare(const ShrinkPool& request);
+  static std::optional<Status> prepare(const ReadPoolAttribute& query);
+  static void finish(const ReadPoolAttribute& query, Status& status);
+  static void finish(const SetPoolAttribute& change, Status& status);
   static std::optional<Status> prepare(const Copy& copy);
   static std::optional<Status> prepare(Replay& replay);
   static void finish(Replay& replay, Status& status);

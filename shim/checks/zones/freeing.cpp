@@ -3,9 +3,12 @@
 #include "checks/zones/allocator.h"
 #include "checks/zones/damage.h"
 #include "checks/zones/hidden_memory.h"
+#include "checks/zones/padding_budget.h"
+#include "checks/zones/pool_statistics.h"
 #include "checks/zones/release.h"
 #include "checks/zones/schedule.h"
 #include "gpu/driver.h"
+#include "state/graphs.h"
 #include "state/guarded_memory.h"
 #include "state/streams.h"
 
@@ -78,6 +81,11 @@ std::optional<Status> ZoneAllocator::prepare(Free& free) {
     return is_hidden ? std::optional(Status{Api::driver, CUDA_ERROR_INVALID_VALUE}) : std::nullopt;
   }
   const Allocation& block = free.taken[0];
+  // Before the call: right after it, another thread may get the same address.
+  if (free.call == FreeCall::device) {
+    forget_padding_of(block);
+    forget_pool_use(block.address);
+  }
   const bool is_ours = block.is_padded() && block.kind != MemoryKind::imported && free.call == FreeCall::device;
   const auto kernels = is_ours && (free.handle == nullptr || free.runs()) ? zone_kernels(block.context) : nullptr;
   if (kernels && (free.runs() || block.kind == MemoryKind::pooled)) {
@@ -96,7 +104,8 @@ void ZoneAllocator::finish(Free& free, Status& status) {
   if (waited_for == 0 || !status.ok()) return;
   const Allocation& block = free.taken[0];
   retire_context(block.context, waited_for);
-  quarantine({.allocation = block, .is_unwanted = is_too_large(block)});
+  quarantine({.allocation = block,
+              .is_unwanted = is_too_large(block) || (would_be_unmapped(block) && is_in_an_instance(block))});
   run_postponed();
   check_and_fill(block);
   give_back(take_overflow(block.context, false));

@@ -8,6 +8,7 @@
 #include "rules/deep.h"
 #include "stack/origin.h"
 #include "state/allocations.h"
+#include "state/ending.h"
 #include "support/lifetime.h"
 #include "support/peek.h"
 
@@ -30,6 +31,8 @@ struct HostCopy {
 };
 
 using Waiting = std::vector<HostCopy>;
+
+RESET_BY_FORK std::atomic<Sequence> last_write_on_gpu{0};
 
 // The longest run of the pattern in a part of the copy. The program may have freed that memory.
 FreshRun longest_run(const HostCopy& copy, uint64_t offset, uint64_t bytes) {
@@ -67,20 +70,28 @@ void look_at(const HostCopy& copy) {
   const Stack* stack = copy.stack != nullptr ? copy.stack : capture_stack();
   // Frameworks copy whole buffers that they have used in part, and scalars that they will overwrite.
   if (probes_for_features(calling_file(stack)) && (!run.is_whole || copy.bytes <= 2 * sizeof(double))) return;
-  Finding finding = never_written(copy.from, copy.bytes, run, copy.block);
+  fresh_memory_was_read = true;
+  Finding finding = never_written(copy.from, copy.bytes, run, copy.block, last_write_on_gpu > copy.block.allocated);
   finding.at = stack;
   publish(finding);
 }
 
 }  // namespace
 
+void note_write_on_gpu() { last_write_on_gpu.store(current_sequence() + 1, std::memory_order_relaxed); }
+
 void watch_copy_to_host(const Copy& copy) {
+  for (const Transfer& each : copy.transfers()) {
+    const auto destination = live_allocation_at(each.destination.address);
+    if (each.source && destination && !destination->on_host()) note_write_on_gpu();
+  }
   if (copy.is_shaped || !copy.single || !copy.single->source || !options().fill) return;
   const Transfer& transfer = *copy.single;
   if (transfer.width < kShortestWhole || transfer.destination.must_be_on_device) return;
   const auto from = live_allocation_at(transfer.source->address);
   const auto to = live_allocation_at(transfer.destination.address);
-  if (!from || !from->is_padded() || from->kind == MemoryKind::imported || (to && !to->on_host())) return;
+  const bool may_be_filled = from && (from->kind == MemoryKind::device || from->kind == MemoryKind::pooled);
+  if (!may_be_filled || (to && !to->on_host())) return;
   HostCopy seen{transfer.destination.address, transfer.source->address, transfer.width, *from, nullptr};
   // A copy to pageable memory returns when it is done.
   if (!to || copy.returns != Copy::Returns::at_once) return look_at(seen);

@@ -10,35 +10,26 @@
 #include "state/call.h"
 #include "state/guarded_memory.h"
 #include "state/skipped.h"
-#include "state/startup.h"
 #include "state/streams.h"
 #include "support/clock.h"
+#include "support/lifetime.h"
 
 namespace cudaguard {
 namespace {
 
-// Its owner may destroy it, or begin a capture, between two of these.
-CUresult ask(const StreamRecord& stream) {
-  CUstream handle = stream.identity().handle;
-  const auto hold = hold_handle(stream);
-  return hold && !capture_of(handle) ? driver().query_stream.result(handle) : CUDA_ERROR_INVALID_HANDLE;
-}
-
 // By polling, since a wait for the whole context would break a capture, and might never end.
 void wait_for_streams(CUcontext context) {
   const Time deadline = now() + std::chrono::seconds(5);
-  const RelaxedCapture relaxed;
   for (const auto& stream : stream_records()) {
     if (stream->identity().context != context) continue;
     const Sequence point = current_sequence();
     CUresult state = CUDA_ERROR_NOT_READY;
-    while ((state = ask(*stream)) == CUDA_ERROR_NOT_READY && now() < deadline) std::this_thread::yield();
+    while ((state = query_from_outside(*stream)) == CUDA_ERROR_NOT_READY && now() < deadline) std::this_thread::yield();
     if (state == CUDA_SUCCESS) stream->retire(point);
   }
 }
 
 void check_all_contexts() {
-  if (forked_after_startup()) return;
   guarded([] { std::ranges::for_each(guarded_contexts(), check_whole_context); });
 }
 
@@ -59,7 +50,8 @@ void check_whole_context(CUcontext context) {
 }
 
 void check_at_exit() {
-  if (static std::atomic<bool> registered{false}; !registered.exchange(true)) std::atexit(check_all_contexts);
+  if (static std::atomic<bool> registered{false}; !registered.exchange(true))
+    at_exit_of_this_process(check_all_contexts);
 }
 
 }  // namespace cudaguard

@@ -27,13 +27,13 @@ bool free_behind_its_use(const Quarantined& block) {
   return true;
 }
 
-void free_unused(const Quarantined& block, const ZoneKernels& kernels) {
+void free_unused(const Quarantined& block, const ZoneKernels& kernels, bool lets_pools_shrink) {
   std::vector<Task> checks;
   std::vector<Damage> found;
   add_last_checks(checks, block);
   run_now(block.allocation.context, checks, found);
   report_damage(found);
-  if (block.in_stream_order) {
+  if (block.in_stream_order && !(lets_pools_shrink && block.allocation.kind == MemoryKind::pooled)) {
     driver().free_async(block.allocation.real_address(), kernels.own_stream());
     driver().query_stream(kernels.own_stream());  // a pool can shrink only by what it knows to be over
   } else {
@@ -48,7 +48,7 @@ void add_last_checks(std::vector<Task>& tasks, const Quarantined& block) {
   if (block.is_filled) tasks.push_back({body(block.allocation, Pattern::freed, ZoneAction::repair), block.allocation});
 }
 
-bool give_back(std::vector<Quarantined> blocks) {
+bool give_back(std::vector<Quarantined> blocks, bool lets_pools_shrink) {
   bool freed_any = false;
   for (Quarantined& block : blocks) {
     const auto kernels = zone_kernels(block.allocation.context);
@@ -56,7 +56,7 @@ bool give_back(std::vector<Quarantined> blocks) {
     const InContext in(block.allocation.context);
     const RelaxedCapture relaxed;
     if (block.is_past_use() && !is_in_a_job(block.allocation)) {
-      free_unused(block, *kernels);
+      free_unused(block, *kernels, lets_pools_shrink);
     } else if (!block.stream || !free_behind_its_use(block)) {
       block.is_unwanted = true;
       quarantine(block);
@@ -65,6 +65,12 @@ bool give_back(std::vector<Quarantined> blocks) {
     record_arming(block.allocation.address, true);
     freed_any = true;
   }
+  return freed_any;
+}
+
+bool give_back_pooled_blocks() {
+  bool freed_any = false;
+  for (CUcontext context : guarded_contexts()) freed_any |= give_back(take_quarantine(context, true), true);
   return freed_any;
 }
 

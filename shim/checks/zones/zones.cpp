@@ -5,12 +5,15 @@
 #include "calls/launches.h"
 #include "checks/zones/fresh_reads.h"
 #include "checks/zones/last_checks.h"
+#include "checks/zones/padding_budget.h"
 #include "checks/zones/release.h"
 #include "checks/zones/schedule.h"
 #include "gpu/driver.h"
 #include "state/allocations.h"
 #include "state/call.h"
+#include "state/graphs.h"
 #include "state/guarded_memory.h"
+#include "state/launch_queues.h"
 #include "state/skipped.h"
 #include "state/tensors.h"
 
@@ -44,6 +47,7 @@ class Watch {
   static void end(const Queued& work, Status status) {
     std::vector<Task> checks = std::exchange(per_thread<Current>().checks, {});
     if (status.ok() && !checks.empty()) postpone(*work.stream, std::move(checks));
+    note_write_on_gpu();
     report_finished_jobs();
   }
 
@@ -80,7 +84,16 @@ class Watch {
     add_red_zones(checks_, block, ZoneAction::repair, writer_);
   }
 
+  // Giving it back waits for the GPU, so that must be idle.
+  static bool lets_it_fault(const Quarantined& held) {
+    if (!would_be_unmapped(held.allocation) || held.in_stream_order) return false;
+    if (!any_capture() && !any_stream_may_be_held_up(held.allocation.context)) return give_back(take_block(held));
+    count_skipped("launches were given freed memory that the quarantine kept from faulting");
+    return false;
+  }
+
   void add_freed(const Quarantined& held) {
+    if (lets_it_fault(held)) return;
     const bool will_be_filled =
         held.is_filled || held.filled_on == &stream_ || (held.stream.get() == &stream_ && !held.is_unwanted);
     if (!is_ours(held.allocation) || !will_be_filled || !is_new(held.allocation)) return;
@@ -104,7 +117,7 @@ bool load_kernels_before(const Queued& work) {
 }
 
 bool has_kernels(const Queued& work) {
-  if (load_kernels_before(work)) return true;
+  if (load_kernels_before(work)) return queues_have_room();
   if (can_watch(work)) count_skipped("launches had no check of red zones in their context");
   return false;
 }
@@ -163,7 +176,7 @@ void ZoneChecker::before(const StreamValue& value) { load_kernels_before(value);
 void ZoneChecker::before(const HostFunction& function) { load_kernels_before(function); }
 
 void ZoneChecker::after(const Allocate& request, Status /*status*/) {
-  if (request.tail != 0) check_at_exit();
+  if (request.is_filled) check_at_exit();
 }
 
 // A release is seldom the last one, and must not wait for the GPU; the exit has its own check.
@@ -176,6 +189,7 @@ void ZoneChecker::before(const EndContext& end) {
 void ZoneChecker::after(const EndContext& end, Status status) {
   if (!status.ok() || !end.is_gone()) return;
   forget_schedule(end.context);
+  forget_padding_in(end.context);
   take_quarantine(end.context, false);
   take_quarantine(end.context, true);
   forget_guarded_context(end.context, end.way == EndContext::Way::destroy);

@@ -79,6 +79,12 @@ int curandGenerateNormal(void* generator, float* output, size_t count, float mea
 int ncclGetUniqueId(NcclId* id);
 int ncclCommInitRank(void** communicator, int ranks, NcclId id, int rank);
 int ncclCommInitAll(void** communicators, int count, const int* devices);
+int ncclCommDestroy(void* communicator);
+struct NcclTeam {
+  int ranks, rank, stride;
+};
+NcclTeam ncclTeamWorld(void* communicator);
+double ncclOfALaterRelease(float first, double second);
 const char* ncclGetLastError(void* communicator);
 }
 // NOLINTEND(readability-identifier-naming)

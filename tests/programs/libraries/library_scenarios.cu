@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <vector>
 
@@ -307,4 +308,25 @@ SCENARIO(top_of_coroutine_stack) {
       },
       0);
   swapcontext(&outside, &inside);
+}
+
+SCENARIO(functions_without_status) {
+  const NcclTeam team = ncclTeamWorld(nullptr);
+  std::printf("%d %d %d %g\n", team.ranks, team.rank, team.stride, ncclOfALaterRelease(0.5F, 2));
+}
+
+SCENARIO(factorises_beside_freed_memory) {
+  void* solver = nullptr;
+  cusolverDnCreate(&solver);
+  float* first = device_floats(64);
+  float* second = device_floats(64);
+  float* workspace = std::min(first, second);
+  float* freed = std::max(first, second);
+  HERE(cudaFree(freed));
+  HERE(cusolverDnSgetrf(solver, 1, freed - workspace, pick(freed, workspace), 1, workspace, nullptr, nullptr));
+}
+
+SCENARIO(library_ignores_failed_clean_up) {
+  cudaFree(nullptr);
+  show(ncclCommDestroy(nullptr));
 }

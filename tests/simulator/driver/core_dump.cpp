@@ -64,6 +64,11 @@ std::string core_of(const CUfunc_st& kernel, const Shape& shape, std::string arg
 
 void dump_core_if_asked(const CUfunc_st& kernel, const Shape& shape, const std::string& arguments) {
   if (setting("CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "0") != "1" || !setting("CUDA_INJECTION64_PATH", "").empty()) return;
+  // The driver has given up on a dump, and then called an assert a trap.
+  if (number_setting("SIM_NO_DUMP", 0) != 0) {
+    if (state().unnoticed_fault == CUDA_ERROR_ASSERT) state().unnoticed_fault = CUDA_ERROR_LAUNCH_FAILED;
+    return;
+  }
   const bool is_late = number_setting("SIM_LATE_DUMP", 0) != 0;
   if (is_late) state().unnoticed_fault = CUDA_SUCCESS;
   std::array<char, 256> host{};

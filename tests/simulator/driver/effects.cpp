@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "programs/mix.h"
 #include "programs/walk.h"
 #include "simulator/driver/patches.h"
 #include "simulator/driver/state.h"
@@ -68,6 +69,21 @@ void walk(const CUfunc_st& kernel, const std::string& packed, CUstream stream) {
   }
 }
 
+// The kernels of programs/mix.h.
+void mix(const CUfunc_st& kernel, const std::string& packed, CUstream stream) {
+  auto job = argument<Mixing>(packed, 0);
+  if (kernel.name.find("table") != std::string::npos)
+    job.to = reinterpret_cast<uint32_t*>(pointer_in(reinterpret_cast<CUdeviceptr>(job.to), stream));
+  const auto word = [&](const uint32_t* address, AccessKind kind) -> uint32_t& {
+    return *reinterpret_cast<uint32_t*>(access(reinterpret_cast<CUdeviceptr>(address), stream, kind));
+  };
+  for (running_thread = 0; running_thread < job.count; running_thread++) {
+    const uint32_t old = word(job.to + running_thread, AccessKind::read);
+    word(job.to + running_thread, AccessKind::write) =
+        mixed(old, word(job.from + running_thread, AccessKind::read), job.salt);
+  }
+}
+
 CUresult perform(const std::string& effect, const std::string& packed, CUstream stream) {
   const auto pointer = argument<CUdeviceptr>(packed, 0);
   if (effect == "store" || effect == "indirect") {  // (float* data, long index), or (float** table, long index)
@@ -91,6 +107,12 @@ CUresult perform(const std::string& effect, const std::string& packed, CUstream 
   } else if (effect == "gate" || effect == "hog") {  // (int* flags)
     stream->gate = reinterpret_cast<int*>(pointer);
     stream->fills_gpu = effect == "hog";
+  } else if (effect == "ring") {  // (bool is_due), and the flag's address is in a variable
+    const auto doorbell = argument<CUdeviceptr>(std::string(contents_of(state().variables, 8), 8), 0);
+    if (argument<bool>(packed, 0)) *reinterpret_cast<int*>(access(doorbell, stream, AccessKind::write)) = 1;
+  } else if (effect == "swap") {  // (char* word), which it reads and then swaps
+    access(pointer, stream, AccessKind::read);
+    if (argument<bool>(packed, 8)) access(pointer, stream, AccessKind::atomic);
   } else if (effect == "open") {  // (int* flags)
     *reinterpret_cast<int*>(pointer) = 1;
   } else if (argument<int>(packed, 0) != 0) {  // an error code, raised unless the first argument is zero
@@ -114,6 +136,7 @@ void run_kernel(const CUfunc_st& kernel, const Shape& shape, const std::string& 
   if (kernel.name.starts_with("cudaguard_")) return run_zone_kernel(arguments, stream);
   if (kernel.name.starts_with("_Z4walk") || kernel.name.starts_with("_Z10walk_table") || kernel.name.ends_with("_walk"))
     return walk(kernel, arguments, stream);
+  if (kernel.name.find("mix_") != std::string::npos) return mix(kernel, arguments, stream);
   static const auto* const script = new std::vector(comma_separated(setting("SIM_EFFECTS", "")));
   for (const std::string& line : *script) {
     const size_t equals = line.find('=');

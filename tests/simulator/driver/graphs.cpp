@@ -19,6 +19,17 @@ size_t index_of(CUgraph graph, CUgraphNode node) {
   return std::ranges::find(graph->shapes, node, &std::shared_ptr<CUgraphNode_st>::get) - graph->shapes.begin();
 }
 
+}  // namespace
+
+CUresult replace_operation(CUgraphExec instance, CUgraphNode node, std::function<void(CUstream)> operation) {
+  const std::lock_guard lock(state().mutex);
+  auto* contents = reinterpret_cast<CUgraph>(instance);
+  contents->nodes.at(index_of(contents, node)) = std::move(operation);
+  return CUDA_SUCCESS;
+}
+
+namespace {
+
 CUgraph clone(CUgraph original) {
   auto* copy = new CUgraph_st(*original);
   for (auto& shape : copy->shapes) shape = std::make_shared<CUgraphNode_st>(*shape);
@@ -63,9 +74,17 @@ CUresult cuGraphDestroy(CUgraph graph) {
 CUresult cuGraphExecDestroy(CUgraphExec instance) { return cuGraphDestroy(reinterpret_cast<CUgraph>(instance)); }
 
 CUresult cuGraphExecUpdate(CUgraphExec instance, CUgraph graph, CUgraphExecUpdateResultInfo* /*result*/) {
-  auto& contents = *reinterpret_cast<CUgraph>(instance) = *graph;
+  const std::lock_guard lock(state().mutex);
+  auto& contents = *reinterpret_cast<CUgraph>(instance);
+  contents.nodes = graph->nodes;
   bind_to_patches(contents);
   return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec instance, CUgraphNode node, CUgraph child) {
+  CUgraph_st holder;
+  add_inner_graph(&holder, CU_GRAPH_NODE_TYPE_GRAPH, {}, clone(child));
+  return replace_operation(instance, node, holder.nodes[0]);
 }
 
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {

@@ -17,7 +17,12 @@ CUresult cuDevResourceGenerateDesc(CUdevResourceDesc* description, CUdevResource
 }
 
 CUresult cuGreenCtxCreate(CUgreenCtx* green, CUdevResourceDesc /*description*/, CUdevice device, unsigned /*flags*/) {
-  *green = reinterpret_cast<CUgreenCtx>(new CUctx_st{device, true});
+  *green = reinterpret_cast<CUgreenCtx>(new CUctx_st{device, true, true});
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxFromGreenCtx(CUcontext* context, CUgreenCtx green) {
+  *context = reinterpret_cast<CUcontext>(green);
   return CUDA_SUCCESS;
 }
 

@@ -77,10 +77,19 @@ CUresult prepare(const char* name, const Request& request, const std::function<C
   });
 }
 
+Request request_in(const CUDA_KERNEL_NODE_PARAMS& node) {
+  return {node.func,
+          {node.gridDimX, node.gridDimY, node.gridDimZ},
+          {node.blockDimX, node.blockDimY, node.blockDimZ},
+          node.sharedMemBytes,
+          node.kernelParams};
+}
+
 void describe_kernel(CUgraphNode_st& node, const Request& request) {
   node.type = CU_GRAPH_NODE_TYPE_KERNEL;
   node.overlaps = request.overlaps && !node.after.empty();
-  node.launch = {request.function, request.grid[0], request.grid[1], request.grid[2]};
+  node.launch = {request.function, request.grid[0],  request.grid[1], request.grid[2],
+                 request.block[0], request.block[1], request.block[2]};
 }
 
 CUresult launch(const char* name, const Request& request, CUstream handle) {
@@ -136,16 +145,17 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
 
 CUresult cuGraphAddKernelNode(CUgraphNode* added, CUgraph graph, const CUgraphNode* after, size_t count,
                               const CUDA_KERNEL_NODE_PARAMS* node) {
-  const Request request{node->func,
-                        {node->gridDimX, node->gridDimY, node->gridDimZ},
-                        {node->blockDimX, node->blockDimY, node->blockDimZ},
-                        node->sharedMemBytes,
-                        node->kernelParams};
+  const Request request = request_in(*node);
   return prepare(__func__, request, [&](Operation operation) {
     *added = add_node(graph, CU_GRAPH_NODE_TYPE_KERNEL, {after, after + count}, std::move(operation));
     describe_kernel(**added, request);
     return CUDA_SUCCESS;
   });
+}
+
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec instance, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS* launch) {
+  return prepare(__func__, request_in(*launch),
+                 [&](Operation operation) { return replace_operation(instance, node, std::move(operation)); });
 }
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction /*function*/, int threads,

@@ -17,10 +17,16 @@ char* contents_of(CUdeviceptr address, size_t bytes, const Block** block) {
   return bytes <= found->second.size - offset ? found->second.contents + offset : nullptr;
 }
 
+// Two large blocks never share a page.
+static uint64_t taken_by(const Block& block) {
+  constexpr uint64_t kPage = 2 << 20;
+  return block.size > kPage / 2 && block.pool == nullptr ? (block.size + kPage - 1) / kPage * kPage : block.size;
+}
+
 uint64_t free_memory(int device) {
   uint64_t free = (state().visible.at(device).second->mebibytes - number_setting("SIM_OTHER_PROCESS_MIB", 0)) << 20;
   for (const auto& [address, block] : state().blocks) {
-    if (block.kind == Kind::device && block.device == device) free -= block.size;
+    if (block.kind == Kind::device && block.device == device) free -= taken_by(block);
   }
   return free;
 }
@@ -61,6 +67,14 @@ CUresult allocate_now(const char* name, CUdeviceptr* address, size_t bytes, Kind
 
 CUresult release(const char* name, CUdeviceptr address, std::initializer_list<Kind> kinds) {
   return api(name, Needs::context, [&] {
+    if (const auto pooled = state().blocks.find(address);
+        pooled != state().blocks.end() && pooled->second.pool != nullptr) {
+      state().unmapped[address] = pooled->second.size;
+      state().ever_small.erase(address);
+      pooled->second.pool->used -= pooled->second.size;
+      release_pooled(address);
+      return CUDA_SUCCESS;
+    }
     if (const CUresult fault = synchronize(nullptr); fault != CUDA_SUCCESS || address == 0) return fault;
     const auto found = state().blocks.find(address);
     if (found == state().blocks.end() || std::count(kinds.begin(), kinds.end(), found->second.kind) == 0)
@@ -156,6 +170,14 @@ CUresult cuMemMap(CUdeviceptr address, size_t /*bytes*/, size_t /*offset*/, CUme
   });
 }
 
+// It does not wait for the GPU.
+CUresult cuMemUnmap(CUdeviceptr address, size_t bytes) {
+  return api(__func__, Needs::context, [&] {
+    state().unmapped[address] = bytes;
+    return state().blocks.erase(address) != 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+  });
+}
+
 CUresult cuMemFree(CUdeviceptr address) { return release(__func__, address, {Kind::device, Kind::managed}); }
 CUresult cuMemFreeHost(void* pointer) { return release(__func__, address_of(pointer), {Kind::pinned}); }
 
@@ -170,7 +192,29 @@ CUresult cuMemGetAddressRange(CUdeviceptr* base, size_t* bytes, CUdeviceptr addr
   });
 }
 
+CUresult cuPointerSetAttribute(const void* /*value*/, CUpointer_attribute /*attribute*/, CUdeviceptr address) {
+  return api(__func__, Needs::context, [&] {
+    std::prev(state().blocks.upper_bound(address))->second.copies_wait = true;
+    return CUDA_SUCCESS;
+  });
+}
+
+// The runtime gets a __managed__ variable's memory through a private table.
+CUresult simulatorManagedVariable(CUdeviceptr* address, size_t bytes) {
+  return allocate_now(__func__, address, bytes, Kind::managed);
+}
+
 CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  // These are answered after a fault too.
+  if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE || attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS) {
+    const std::lock_guard lock(state().mutex);
+    const Block* block = nullptr;
+    if (contents_of(address, 1, &block) == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    *static_cast<unsigned*>(value) = attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE
+                                         ? unsigned{CU_MEMORYTYPE_DEVICE}
+                                         : static_cast<unsigned>(block->copies_wait);
+    return CUDA_SUCCESS;
+  }
   CUdeviceptr base = 0;
   size_t bytes = 0;
   const CUresult result = cuMemGetAddressRange(&base, &bytes, address);
@@ -235,8 +279,7 @@ CUresult cuMemsetD8(CUdeviceptr address, unsigned char value, size_t bytes) {
   return api(__func__, Needs::context, [&] {
     char* contents = contents_of(address, bytes);
     if (contents == nullptr) return refuse(CUDA_ERROR_INVALID_VALUE, "Memset extends beyond allocation range");
-    std::memset(contents, value, bytes);
-    return CUDA_SUCCESS;
+    return enqueue(CU_STREAM_LEGACY, [=](CUstream) { std::memset(contents, value, bytes); });
   });
 }
 }

@@ -181,7 +181,9 @@ CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* 
   });
 }
 
-CUresult cuLibraryGetGlobal(CUdeviceptr* /*address*/, size_t* size, CUlibrary library, const char* /*name*/) {
+CUresult cuLibraryGetGlobal(CUdeviceptr* address, size_t* size, CUlibrary library, const char* /*name*/) {
+  if (state().variables == 0) allocate(&state().variables, 4096, Kind::device);
+  if (address != nullptr) *address = state().variables;
   if (size != nullptr) *size = section(reinterpret_cast<CUmodule>(library)->cubin, ".nv.global").sh_size;
   return CUDA_SUCCESS;
 }

@@ -19,16 +19,26 @@ void release_if_unused(CUmemoryPool pool) {
 CUresult allocate_from(const char* name, CUdeviceptr* address, size_t bytes, CUmemoryPool pool) {
   return api(name, Needs::context, [&] {
     if (pool == nullptr) pool = default_pool(current->device);
+    if (pool->limit != 0 && pool->used + bytes > pool->limit) return CUDA_ERROR_OUT_OF_MEMORY;
     const CUresult result = allocate(address, bytes, pool->device < 0 ? Kind::host_pool : Kind::device);
     if (result != CUDA_SUCCESS) return result;
     state().blocks[*address].pool = pool;
     state().blocks[*address].device = pool->device;
     pool->blocks++;
+    pool->most_used = std::max(pool->most_used, pool->used += bytes);
     return result;
   });
 }
 
 }  // namespace
+
+void release_pooled(CUdeviceptr address) {
+  const Block block = state().blocks.extract(address).mapped();
+  if (block.pool == nullptr) return;
+  block.pool->blocks--;
+  release_if_unused(block.pool);
+}
+
 }  // namespace simulator
 
 using namespace simulator;
@@ -47,6 +57,7 @@ CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
   return api(__func__, Needs::context, [&] {
     const bool on_device = properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
     *pool = new CUmemPoolHandle_st{on_device ? properties->location.id : -1};
+    (*pool)->limit = properties->maxSize;
     return on_device ? allocate(&(*pool)->reserve, kPoolReserve, Kind::device) : CUDA_SUCCESS;
   });
 }
@@ -57,6 +68,21 @@ CUresult cuMemPoolDestroy(CUmemoryPool pool) {
     release_if_unused(pool);
     return CUDA_SUCCESS;
   });
+}
+
+CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void* value) {
+  return api(__func__, Needs::start, [&] {
+    auto& answer = *static_cast<uint64_t*>(value) = 0;
+    if (attribute == CU_MEMPOOL_ATTR_USED_MEM_CURRENT) answer = pool->used;
+    if (attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH) answer = pool->most_used;
+    if (attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT && pool->blocks != 0) answer = kPoolReserve;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void* /*value*/) {
+  if (attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH) pool->most_used = pool->used;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr* address, size_t bytes, CUstream /*stream*/) {
@@ -70,12 +96,8 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t bytes, CUmemoryPoo
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
   return api(__func__, Needs::context, [&] {
     if (!state().blocks.contains(address)) return address == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-    return enqueue(stream, [address](CUstream) {
-      CUmemoryPool pool = state().blocks.extract(address).mapped().pool;
-      if (pool == nullptr) return;
-      pool->blocks--;
-      release_if_unused(pool);
-    });
+    if (const Block& block = state().blocks[address]; block.pool != nullptr) block.pool->used -= block.size;
+    return enqueue(stream, [address](CUstream) { release_pooled(address); });
   });
 }
 }

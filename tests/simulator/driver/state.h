@@ -19,6 +19,7 @@
 struct CUctx_st {
   int device = 0;
   bool active = false;
+  bool is_green = false;
 };
 
 struct CUfunc_st {
@@ -50,6 +51,15 @@ struct CUmemPoolHandle_st {
   CUdeviceptr reserve = 0;
   int blocks = 0;
   bool is_destroyed = false;
+  uint64_t limit = 0;
+  uint64_t used = 0;
+  uint64_t most_used = 0;
+};
+
+// Reached when the stream has run all that was queued before an event was recorded.
+struct StreamPosition {
+  CUstream stream = nullptr;
+  bool reached = false;
 };
 
 struct CUgraph_st {
@@ -59,6 +69,7 @@ struct CUgraph_st {
   std::vector<std::shared_ptr<CUgraphNode_st>> shapes{};  // one for each node
   bool binds_all_threads = true;                          // while it is captured
   pthread_t thread = pthread_self();
+  std::shared_ptr<StreamPosition> last_replay{};
 };
 
 struct CUstream_st {
@@ -72,12 +83,6 @@ struct CUstream_st {
   std::vector<CUgraphNode> capture_ends{};  // what its next captured call comes after
   volatile int* gate = nullptr;             // its kernel runs until this is set
   bool fills_gpu = false;
-};
-
-// Reached when the stream has run all that was queued before an event was recorded.
-struct StreamPosition {
-  CUstream stream = nullptr;
-  bool reached = false;
 };
 
 struct CUevent_st {
@@ -98,6 +103,7 @@ struct Block {
   int device = 0;
   char* contents = nullptr;
   CUmemoryPool pool = nullptr;
+  bool copies_wait = false;
 };
 
 struct State {
@@ -112,6 +118,8 @@ struct State {
   std::set<CUfunction> functions;
   std::map<CUdeviceptr, Block> blocks;
   std::map<CUdeviceptr, size_t> ever_small;  // small blocks share a mapping, so a write near one does not fault
+  std::map<CUdeviceptr, size_t> unmapped;    // stream-ordered blocks that cuMemFree took away at once
+  CUdeviceptr variables = 0;                 // all __device__ variables share this place
   std::set<std::pair<int, int>> peers;
   CUresult unnoticed_fault = CUDA_SUCCESS;
   int faulted_gpu = -1;  // the machine's index
@@ -140,6 +148,7 @@ char* contents_of(CUdeviceptr address, size_t bytes, const Block** block = nullp
 uint64_t free_memory(int device);
 CUresult allocate(CUdeviceptr* address, size_t bytes, Kind kind);
 
+void release_pooled(CUdeviceptr address);
 CUstream resolve(CUstream stream);  // null if it was destroyed
 // In a capture it becomes a node like `as_node`.
 CUresult enqueue(CUstream handle, std::function<void(CUstream)> operation,
@@ -150,6 +159,8 @@ CUresult refuse_during_capture();
 CUstream stream_in_the_way(CUstream stream);  // of a kernel; null if there is none
 CUgraphNode add_node(CUgraph graph, CUgraphNodeType type, std::vector<CUgraphNode> after,
                      std::function<void(CUstream)> operation);
+
+CUresult replace_operation(CUgraphExec instance, CUgraphNode node, std::function<void(CUstream)> operation);
 
 using Shape = std::array<std::array<unsigned, 3>, 2>;  // the grid and the block
 

@@ -75,6 +75,49 @@ bool is_pending(const std::shared_ptr<StreamPosition>& position) {
   return position && !position->reached && state().streams.contains(position->stream);
 }
 
+// The real one takes 1021 launches or writes, and then the host waits. Events take no place in it.
+size_t queue_length() {
+  const std::string scale = state().version >= 12060 ? setting("CUDA_SCALE_LAUNCH_QUEUES", "1x") : "1x";
+  return 1024 * std::stoul(scale) - 3;
+}
+
+bool is_free(CUstream stream) {
+  return stream->busy_until == std::chrono::steady_clock::time_point{} && stream->gate == nullptr && !stream->faulted &&
+         stream->queue.empty();
+}
+
+void run_in_turn(CUstream stream, std::function<void(CUstream)> operation) {
+  if (stream->gate != nullptr && (!is_gated(stream) || stream->queue.size() >= queue_length())) drain(stream);
+  is_free(stream) ? operation(stream) : stream->queue.push_back(std::move(operation));
+}
+
+std::shared_ptr<StreamPosition> position_of(CUstream stream) {
+  auto position = std::make_shared<StreamPosition>(stream);
+  run_in_turn(stream, [position](CUstream) { position->reached = true; });
+  return position;
+}
+
+void wait_for(const std::shared_ptr<StreamPosition>& position, CUstream stream) {
+  if (!is_pending(position) || position->stream == stream) return;
+  stream->busy_until = std::max(stream->busy_until, position->stream->busy_until);
+  if (stream->gate == nullptr && is_gated(position->stream)) stream->gate = position->stream->gate;
+  run_in_turn(stream, [position](CUstream waiting) {
+    if (is_pending(position)) drain(position->stream, position.get());
+    waiting->faulted = is_pending(position);
+  });
+}
+
+// Only for work that has yet to run here, since the rest has had its effect.
+void order_with_legacy_stream(CUstream stream) {
+  const auto legacy = state().default_streams.find(stream->context);
+  if (!stream->blocking || legacy == state().default_streams.end() || legacy->second == nullptr) return;
+  for (CUstream other : stream == legacy->second ? state().streams : std::set{legacy->second}) {
+    if (other != stream && other->blocking && other->context == stream->context && !other->queue.empty() &&
+        !other->faulted)
+      wait_for(position_of(other), stream);
+  }
+}
+
 CUresult finish(CUevent event) {
   if (is_pending(event->recorded)) drain(event->recorded->stream, event->recorded.get());
   // A fault behind the event has yet to happen.
@@ -113,13 +156,8 @@ CUresult enqueue(CUstream handle, std::function<void(CUstream)> operation, const
     node->after = std::exchange(stream->capture_ends, {node});
     return stream->capture->invalid ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
   }
-  if (stream->gate != nullptr && !is_gated(stream)) drain(stream);
-  const bool is_free = stream->busy_until == std::chrono::steady_clock::time_point{} && stream->gate == nullptr;
-  if (is_free && !stream->faulted && stream->queue.empty()) {
-    operation(stream);
-  } else {
-    stream->queue.push_back(std::move(operation));
-  }
+  order_with_legacy_stream(stream);
+  run_in_turn(stream, std::move(operation));
   return CUDA_SUCCESS;
 }
 
@@ -133,6 +171,7 @@ CUstream stream_in_the_way(CUstream stream) {
 }
 
 CUresult synchronize(CUstream stream) {
+  if (stream == CU_STREAM_LEGACY) order_with_legacy_stream(resolve(stream));
   for (CUstream each : state().streams) {
     if (stream == nullptr || each == resolve(stream)) drain(each);
   }
@@ -270,12 +309,8 @@ CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned /*flags*/) {
       if (stream->capture != nullptr && std::ranges::count(stream->capture_ends, node) == 0)
         stream->capture_ends.push_back(node);
     }
-    if (!is_pending(event->recorded)) return CUDA_SUCCESS;
-    stream->busy_until = std::max(stream->busy_until, event->recorded->stream->busy_until);
-    return enqueue(handle, [position = event->recorded](CUstream waiting) {
-      if (is_pending(position)) drain(position->stream, position.get());
-      waiting->faulted = is_pending(position);
-    });
+    wait_for(event->recorded, stream);
+    return CUDA_SUCCESS;
   });
 }
 
@@ -353,11 +388,14 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* instance, CUgraph graph, unsig
 }
 
 CUresult cuGraphLaunch(CUgraphExec instance, CUstream handle) {
-  return with_stream(__func__, handle, [&](CUstream) {
+  return with_stream(__func__, handle, [&](CUstream stream) {
+    auto& last_replay = reinterpret_cast<CUgraph>(instance)->last_replay;
+    wait_for(last_replay, stream);
     const auto& nodes = reinterpret_cast<CUgraph>(instance)->nodes;
     static const bool tells = number_setting("SIM_TELLS_REPLAYS", 0) != 0;
     if (tells) std::printf("[%zu nodes]", nodes.size());
     for (const auto& node : nodes) enqueue(handle, node);
+    if (!is_free(stream)) last_replay = position_of(stream);
     return CUDA_SUCCESS;
   });
 }

@@ -11,15 +11,30 @@ char* host_view(CUdeviceptr address, size_t bytes) {
   return contents != nullptr ? contents : reinterpret_cast<char*>(address);
 }
 
+bool is_pinned(CUdeviceptr address) {
+  const Block* block = nullptr;
+  return contents_of(address, 1, &block) != nullptr && block->kind == Kind::pinned;
+}
+
+bool faults_at(CUdeviceptr address, CUstream stream, CUresult error = CUDA_ERROR_ILLEGAL_ADDRESS) {
+  const auto next = state().unmapped.upper_bound(address);
+  if (next == state().unmapped.begin() || address - std::prev(next)->first >= std::prev(next)->second) return false;
+  state().unnoticed_fault = error;
+  state().faulted_gpu = static_cast<int>(state().visible.at(stream->context->device).first);
+  return stream->faulted = true;
+}
+
 std::function<void(CUstream)> copying(const CUDA_MEMCPY3D& copy) {
-  return [to = copy.dstDevice, from = copy.srcDevice, bytes = copy.WidthInBytes](CUstream) {
-    std::memmove(host_view(to, bytes), host_view(from, bytes), bytes);
+  return [to = copy.dstDevice, from = copy.srcDevice, bytes = copy.WidthInBytes](CUstream stream) {
+    if (!faults_at(to, stream) && !faults_at(from, stream))
+      std::memmove(host_view(to, bytes), host_view(from, bytes), bytes);
   };
 }
 
 std::function<void(CUstream)> filling(const CUDA_MEMSET_NODE_PARAMS& fill) {
-  return [fill, bytes = fill.width * fill.elementSize](CUstream) {
-    std::memset(host_view(fill.dst, bytes), static_cast<int>(fill.value), bytes);
+  return [fill, bytes = fill.width * fill.elementSize](CUstream stream) {
+    if (!faults_at(fill.dst, stream, CUDA_ERROR_LAUNCH_FAILED))
+      std::memset(host_view(fill.dst, bytes), static_cast<int>(fill.value), bytes);
   };
 }
 
@@ -38,7 +53,23 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream 
   node.copy.dstDevice = to;
   node.copy.WidthInBytes = bytes;
   node.copy.Height = node.copy.Depth = 1;
-  return api(__func__, Needs::context, [&] { return enqueue(stream, copying(node.copy), node); });
+  return api(__func__, Needs::context, [&] {
+    const CUresult queued = enqueue(stream, copying(node.copy), node);
+    const bool waits = contents_of(to, 1) == nullptr || (is_pinned(to) && is_pinned(from));
+    return waits && queued == CUDA_SUCCESS && resolve(stream)->capture == nullptr ? synchronize(resolve(stream))
+                                                                                  : queued;
+  });
+}
+
+// Only for one copy, whose source is read during the call.
+CUresult cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t /*count*/,
+                            CUmemcpyAttributes* /*attributes*/, size_t* /*first_with_attributes*/,
+                            size_t /*attribute_count*/, CUstream stream) {
+  return api(__func__, Needs::context, [&] {
+    return enqueue(stream, [to = *to, bytes = std::string(host_view(*from, *sizes), *sizes)](CUstream) {
+      bytes.copy(host_view(to, bytes.size()), bytes.size());
+    });
+  });
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t bytes, CUstream stream) {

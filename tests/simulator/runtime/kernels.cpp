@@ -1,6 +1,7 @@
 // What nvcc's generated code calls, and the other ways to launch.
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "simulator/runtime/runtime.h"
 
@@ -83,6 +84,11 @@ cudaError_t launch(const void* host_function, dim3 grid, dim3 block, void** argu
               block, arguments, shared, stream);
 }
 
+std::map<void**, size_t>& managed_variables() {
+  static std::map<void**, size_t> sizes;
+  return sizes;
+}
+
 }  // namespace
 }  // namespace simulator
 
@@ -94,7 +100,6 @@ extern "C" {
 Fatbin* __cudaRegisterFatBinary(const void* wrapper) { return new Fatbin{wrapper}; }
 void __cudaRegisterFatBinaryEnd(Fatbin* /*fatbin*/) {}
 void __cudaUnregisterFatBinary(Fatbin* /*fatbin*/) {}
-char __cudaInitModule(Fatbin* /*fatbin*/) { return 1; }
 
 void __cudaRegisterFunction(Fatbin* fatbin, const void* host_function, const char* name) {
   symbols()[host_function] = {fatbin, name, host_function};
@@ -103,6 +108,18 @@ void __cudaRegisterFunction(Fatbin* fatbin, const void* host_function, const cha
 void __cudaRegisterVar(Fatbin* fatbin, const void* host_variable, const char* name, const char* /*again*/,
                        int /*external*/, size_t size) {
   symbols()[host_variable] = {fatbin, name, host_variable, size};
+}
+
+void __cudaRegisterManagedVar(Fatbin* /*fatbin*/, void** pointer, const char* /*name*/, const char* /*again*/,
+                              int /*external*/, size_t size) {
+  managed_variables()[pointer] = size;
+}
+
+char __cudaInitModule(Fatbin* /*fatbin*/) {
+  enter_context();
+  const auto allocate = reinterpret_cast<CUresult (*)(void**, size_t)>(private_function("simulatorManagedVariable"));
+  for (const auto& [pointer, size] : std::exchange(managed_variables(), {})) allocate(pointer, size);
+  return 1;
 }
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
@@ -201,7 +218,8 @@ cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t byte
     CUdeviceptr address = 0;
     DRIVER(cuLibraryGetGlobal, 12000)
     (&address, nullptr, static_cast<CUlibrary>(variable.fatbin->module), variable.name);
-    return offset + bytes <= variable.size ? cudaSuccess : cudaErrorInvalidValue;
+    return offset + bytes <= variable.size ? DRIVER(cuMemcpyHtoD, 3020)(address + offset, from, bytes)
+                                           : CUDA_ERROR_INVALID_VALUE;
   };
   return call(__func__, Needs::context, body, symbol, from, bytes, offset, kind);
 }

@@ -1,0 +1,15 @@
+// Memory that went back to CUDA while work that uses it was still to end.
+#pragma once
+
+#include "evidence/race.h"
+
+namespace cudaguard {
+
+struct EarlyFree {
+  Allocation block;
+  Actor user;
+  CUstream stream = nullptr;
+  bool is_in_graph = false;
+};
+
+}  // namespace cudaguard
