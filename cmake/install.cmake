@@ -17,7 +17,7 @@ install(FILES ${GENERATED}/cudaguard.bash DESTINATION share/bash-completion/comp
 
 # The terms of each bundled library, as the package that it came from states them.
 foreach(package libunwind8 libdw1 libelf1 zlib1g liblzma5 libbz2-1.0 libzstd-dev liblz4-dev libminizip-dev libfmt-dev
-                libcli11-dev nlohmann-json3-dev libstdc++6)
+                libcli11-dev nlohmann-json3-dev rapidjson-dev libstdc++6)
   find_file(terms_of_${package} NAMES ${package}/copyright ${package}t64/copyright PATH_SUFFIXES share/doc)
   if(terms_of_${package})
     install(FILES ${terms_of_${package}} DESTINATION ${documents}/notices RENAME ${package})

@@ -1,5 +1,5 @@
 # The guard's own GPU code, which shim/gpu/embedded_code.h embeds.
-foreach(architecture 75 80 90 100 120)
+foreach(architecture 75 80 90 100 110 120)
   list(APPEND machine_code -gencode arch=compute_${architecture},code=sm_${architecture})
 endforeach()
 
@@ -16,8 +16,8 @@ foreach(name zones stress)
   list(APPEND outputs ${output}.fatbin ${output}.ptx)
 endforeach()
 
-# The Sanitizer API takes its patches as machine code.
-foreach(architecture 75 80 86 89 90 100 120)
+# The Sanitizer API takes its patches as machine code, so each GPU that nvcc knows gets its own.
+foreach(architecture 75 80 86 87 88 89 90 100 103 110 120 121)
   list(APPEND patch_code -gencode arch=compute_${architecture},code=sm_${architecture})
 endforeach()
 add_custom_command(OUTPUT ${GENERATED}/access_patches.inc DEPENDS access.cu access.h access_probe.h VERBATIM

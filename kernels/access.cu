@@ -51,8 +51,6 @@ struct GpuMemory {
   }
 };
 
-constexpr uint32_t kBulkUnit = 16;
-
 __device__ __forceinline__ int note(void* job, uint64_t pc, uint64_t address, uint32_t bytes, AccessKind kind,
                                     bool may_be_shorter = false) {
   if (job != nullptr && bytes != 0)
@@ -92,12 +90,15 @@ PATCH cudaguard_bulk_load(void* job, uint64_t pc, uint64_t source, uint32_t /*de
   return note(job, pc, source, (units_and_mask & 0xFFFF) * kBulkUnit, AccessKind::read);
 }
 
-PATCH cudaguard_bulk_store(void* job, uint64_t pc, uint64_t destination, uint32_t /*source*/, uint32_t units) {
-  return note(job, pc, destination, units * kBulkUnit, AccessKind::write);
+PATCH cudaguard_bulk_store(void* job, uint64_t pc, uint64_t destination, uint32_t /*source*/, uint32_t mask_and_size) {
+  if (job != nullptr)
+    AccessProbe<GpuMemory>::note_bulk_store(*static_cast<ProbeJob*>(job), pc, destination, mask_and_size,
+                                            AccessKind::write);
+  return 0;
 }
 
 PATCH cudaguard_bulk_reduce(void* job, uint64_t pc, uint64_t destination, uint32_t /*source*/, uint32_t units) {
-  return note(job, pc, destination, units * kBulkUnit, AccessKind::atomic);
+  return note(job, pc, destination, (units & 0xFFFF) * kBulkUnit, AccessKind::atomic);
 }
 
 PATCH cudaguard_heap(void* job, uint64_t /*pc*/, void* /*block*/, uint64_t /*bytes*/) {

@@ -13,6 +13,8 @@
 
 namespace cudaguard {
 
+constexpr uint32_t kBulkUnit = 16;
+
 template <class Memory>
 class AccessProbe {
  public:
@@ -21,6 +23,20 @@ class AccessProbe {
                                     bool may_be_shorter) {
     const uint32_t id = instruction_id(pc);
     if (!note_if_common(job, {address, id, bytes, kind})) note_in_full(job, address, id, bytes, kind, may_be_shorter);
+  }
+
+  // The size counts units of 16 bytes. Its upper half may be a mask of the bytes that are stored in each.
+  CUDAGUARD_ON_GPU static void note_bulk_store(ProbeJob& job, uint64_t pc, uint64_t address, uint32_t mask_and_size,
+                                               AccessKind kind) {
+    const uint32_t units = mask_and_size & 0xFFFF;
+    const uint32_t mask = mask_and_size >> 16;
+    if (units == 0) return;
+    if (mask == 0 || mask == 0xFFFF) return note(job, pc, address, units * kBulkUnit, kind, false);
+    for (uint32_t byte = 0; byte < kBulkUnit; byte++) {
+      if ((mask >> byte & 1) == 0) continue;
+      for (uint32_t unit = 0; unit < units; unit++)
+        note(job, pc, address + uint64_t{unit} * kBulkUnit + byte, 1, kind, false);
+    }
   }
 
  private:

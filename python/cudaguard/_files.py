@@ -4,8 +4,9 @@ from pathlib import Path
 
 
 def _prefix() -> Path:
-    # An environment, `pip --user` and `pip --prefix` have them somewhere above the package; a checkout, in build.
     package = Path(__file__).absolute().parent
+    checkouts_build = package.parent.parent / "build"
+    return package if (package / "lib").exists() else checkouts_build.absolute().parent
     for folder in (*package.parents, *package.resolve().parents, package.parent.parent / "build"):
         if (folder / "lib/libcudaguard.so").exists():
             return folder

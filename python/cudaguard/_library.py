@@ -114,10 +114,6 @@ def if_loaded(name: str) -> ctypes.CDLL | None:
 def loaded() -> Library | None:
     global _loaded
     if _loaded is None and (library := if_loaded("libcudaguard.so")) is not None:
-        if not hasattr(library, "cudaguard_python_is_on"):
-            raise RuntimeError(
-                "an older libcudaguard.so is preloaded; start the program with `python -m cudaguard run`"
-            )
         _loaded = Library(library)
     return _loaded
 

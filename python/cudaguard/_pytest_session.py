@@ -47,6 +47,7 @@ class GuardedSession:
         self._faulted_in: str | None = None
         self._consequences = 0
         self._gave_up_waiting = False
+        self._is_in_test_body = False
 
         self._remarks: list[str] = []
         self._victims: dict[str, set[str]] = {}
@@ -86,6 +87,13 @@ class GuardedSession:
         )
 
     @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, None]:
+        """A report that is made meanwhile is a subtest's, and a later subtest may yet cause the expected finding."""
+        self._is_in_test_body = True
+        yield
+        self._is_in_test_body = False
+
+    @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
         reports, remark = self._settle(item.nodeid)
         self._of_this_test += reports
@@ -94,7 +102,7 @@ class GuardedSession:
         if call.excinfo is None:
             unexpected = [report for report in unexpected if not _was_raised(report)]
         failure = _text_of(unexpected) if _has_error(unexpected) else ""
-        if call.when == "call" and call.excinfo is None:
+        if call.when == "call" and call.excinfo is None and not self._is_in_test_body:
             failure += self._unmet_expectations(expected)
         if failure and (call.excinfo is None or call.excinfo.errisinstance(pytest.skip.Exception)):
             call.excinfo = pytest.CallInfo.from_call(lambda: pytest.fail(failure, pytrace=False), call.when).excinfo

@@ -53,6 +53,12 @@ Copy copy_on(CUstream stream, const Transfer& transfer) {
   return {queued_on<Queued>(stream), Copy::Returns::at_once, transfer};
 }
 
+Copy copy_with(const CUmemcpyAttributes* attributes, CUstream stream, Transfer transfer) {
+  transfer.is_read_at_once =
+      attributes != nullptr && attributes->srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
+  return copy_on(stream, transfer);
+}
+
 Copy copy_now(const Transfer& transfer) { return {queued_on<Queued>(nullptr), Copy::Returns::maybe_early, transfer}; }
 
 Copy copy_to_host_now(const Transfer& transfer) {

@@ -16,6 +16,8 @@ Copy array_copy_now();
 
 Copy copy_on(CUstream stream, const Transfer& transfer);
 
+Copy copy_with(const CUmemcpyAttributes* attributes, CUstream stream, Transfer transfer);
+
 // With no stream, the call is the synchronous one.
 Copy shaped_copy(const CUDA_MEMCPY2D* shape, std::optional<CUstream> stream = std::nullopt);
 Copy shaped_copy(const CUDA_MEMCPY3D* shape, std::optional<CUstream> stream = std::nullopt);

@@ -235,6 +235,12 @@ struct Replay : RunsKernels {
 
 struct BeginCapture : Queued {
   CUstreamCaptureMode mode{};
+  CUgraph recaptured = nullptr;  // its nodes get new arguments
+};
+
+// A stream's work goes into a command list of Vulkan's, and runs whenever that is submitted.
+struct GraphicsCapture {
+  bool begins;
 };
 
 struct EndCapture {
@@ -350,7 +356,7 @@ struct Copy : Queued {
   // What a successful call says of its work. A memset and a small copy to the device may still be under way.
   enum class Returns { at_once, maybe_early, when_done };
   Returns returns = Returns::at_once;
-  std::optional<Transfer> single{};  // none if a side is a CUDA array, which has no address
+  std::optional<Transfer> single{};  // none if its bytes are not known, as of a CUDA array
   std::vector<Transfer> batch{};
   bool is_shaped = false;        // its arguments are in a struct
   const Stack* stack = nullptr;  // from blame/, unless the call waits for it

@@ -32,6 +32,7 @@ CUstream named_stream(CUstream stream) {
 }
 
 std::optional<uint64_t> capture_of(CUstream stream) {
+  if (graphics_captures.load(std::memory_order_relaxed) != 0) return 0;  // any stream may have joined one
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   cuuint64_t id = 0;
   if (!driver().capture_info(stream, &status, &id))

@@ -37,6 +37,13 @@ int run_report(const CLI::App& app, const Request& request) {
   for (const std::string& problem : reading.problems) complain(problem);
   if (reading.logs == 0 && !reading.problems.empty()) return kUsageError;
 
+  const auto is_output = [&](const std::filesystem::path& log) {
+    std::error_code missing;
+    return std::filesystem::equivalent(log, request.output, missing);
+  };
+  if (std::ranges::any_of(reading.files, is_output))
+    return usage_error(app, text("{} is one of the logs, and the report would replace it", request.output));
+
   const Merged merged = std::move(merger).finish();
   std::ofstream file;
   if (!request.output.empty()) file.open(request.output);
@@ -47,7 +54,9 @@ int run_report(const CLI::App& app, const Request& request) {
   if (!reading.problems.empty()) return kUsageError;
   const bool failed = std::ranges::any_of(
       merged.groups, [&](const Group& group) { return request.policy.fails(group.first.severity); });
-  return failed ? request.policy.status() : 0;
+  if (failed || request.policy.status() == 0 || reading.skipped_lines == 0) return failed ? request.policy.status() : 0;
+  complain("a skipped line may have been a finding, so this is no clean run");
+  return kUsageError;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "cli/supervisor.h"
 #include "options/options.h"
+#include "report/sink.h"
 #include "support/files.h"
 #include "support/loaded_objects.h"
 #include "support/text.h"
@@ -60,10 +61,11 @@ void make_paths_absolute() {
   }
 }
 
-// So that `cudaguard report FILE` works after a clean run too.
+// So that `cudaguard report` finds the file, or its folder, after a clean run too.
 void create_json_log(const std::string& path) {
-  if (!path.empty() && !contains(path, "%") && access(path.c_str(), F_OK) != 0)
-    std::ofstream(path, std::ios::app).flush();
+  if (path.empty() || path == kStandardError) return;
+  make_folder_for(path.substr(0, path.find('%')));
+  if (!contains(path, "%") && access(path.c_str(), F_OK) != 0) std::ofstream(path, std::ios::app).flush();
 }
 
 int become(std::vector<std::string>& command) {

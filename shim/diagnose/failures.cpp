@@ -27,7 +27,9 @@
 #include "state/cupti_subscription.h"
 #include "state/driver_words.h"
 #include "state/graphs.h"
+#include "state/skipped.h"
 #include "state/startup.h"
+#include "state/unseen_work.h"
 #include "support/files.h"
 #include "support/uninterrupted.h"
 
@@ -202,6 +204,11 @@ void diagnose_pool_refusal(uint64_t bytes, int device) {
 }
 
 void publish(Finding finding) {
+  // A call that was not seen may have ordered the work, edited the graph, or allocated the address anew.
+  const bool needs_all_calls =
+      starts_with_any(info(finding.rule).id, "race/|capture/freed-memory|deep/bad-argument|access/freed");
+  if (needs_all_calls && !unseen_calls().empty())
+    return count_skipped("findings were dropped, since a call that the guard cannot follow may explain them");
   const Uninterrupted uninterrupted;
   place(finding, capture_stack(), true);
   note_report_in_library_call(finding);

@@ -23,6 +23,7 @@
 #include "state/skipped.h"
 #include "state/startup.h"
 #include "state/streams.h"
+#include "state/unseen_work.h"
 #include "support/files.h"
 
 namespace cudaguard {
@@ -88,6 +89,8 @@ std::vector<std::string> blind_spots(const Candidate* first) {
   std::vector<std::string> notes;
   if (const uint64_t unmarked = skipped_checks()[kUnmarkedLaunches])
     notes.push_back(text("{} {}", unmarked, kUnmarkedLaunches));
+  if (const std::string unseen = unseen_calls(); !unseen.empty())
+    notes.push_back(text("the program uses {}, whose work the guard cannot see", unseen));
   if (first == nullptr) return notes;
   if (stacks_ran_out && first->launch.stack == nullptr)
     notes.emplace_back("the guard had no room left for more distinct stacks, so this launch has none");
@@ -180,6 +183,8 @@ Finding diagnose_fault(int error, int device, const Stack* noticed_at, std::opti
     if (const auto early = early_free_behind_fault(stream); early && could_give(*early, error))
       fault.early_free = early;
   }
+  fault.has_unseen_work = !unseen_calls().empty();
+  if (fault.has_unseen_work) fault.early_free.reset();
   if (fault.core) keep_launches_in_dump(fault.candidates, *fault.core);
   if (fault.core && fault.early_free && !fault.core->kernel_symbol.empty()) {
     const Kernel* user = fault.early_free->user.kernel;

@@ -52,7 +52,7 @@ constexpr std::array kFrameworks{
               .files = "xla_cuda_plugin|jaxlib|/jax_",
               .pool = {"xla_cuda_plugin|jaxlib", kEndless,
                        "JAX takes 75% of the GPU up front: set XLA_PYTHON_CLIENT_PREALLOCATE=false, or "
-                       "XLA_PYTHON_CLIENT_MEM_FRACTION",
+                       "XLA_CLIENT_MEM_FRACTION",
                        "", "with XLA_PYTHON_CLIENT_ALLOCATOR=cuda_async, each array is an allocation that it sees"}},
     Framework{.name = "TensorFlow",
               .files = "libtensorflow",
@@ -63,7 +63,8 @@ constexpr std::array kFrameworks{
               .files = "/triton/|__triton_launcher",
               .package = "triton",
               .package_files = "__triton_launcher",
-              .launches_users_kernels = true},
+              .launches_users_kernels = true,
+              .cached_files = "cuda_utils."},
     Framework{.name = "ONNX Runtime", .files = "libonnxruntime"},
     Framework{.name = "Numba", .files = "/numba", .launches_users_kernels = true},
     Framework{.name = "CUDA Python", .files = "/cuda/bindings/", .launches_users_kernels = true},
@@ -105,11 +106,19 @@ const Framework* find_framework(const Test& test) {
 
 }  // namespace
 
+bool Framework::has_built(std::string_view file) const {
+  constexpr size_t kShortestHash = 32;
+  if (!starts_with_any(base_name(file), cached_files)) return false;
+  const std::string_view folder = base_name(file.substr(0, file.rfind('/')));
+  return folder.size() >= kShortestHash && !contains(folder, ".");
+}
+
 std::span<const Framework> frameworks() { return kFrameworks; }
 
 const Framework* framework_in(std::string_view file) {
   return find_framework([&](const Framework& each) {
-    return each.is_nvidias ? base_name(file).starts_with(each.files) : contains_any(file, each.files);
+    return each.is_nvidias ? base_name(file).starts_with(each.files)
+                           : contains_any(file, each.files) || each.has_built(file);
   });
 }
 

@@ -40,6 +40,9 @@ struct Framework {
   ProbeHabits probes{};
   BackwardHabits backward{};
   bool launches_users_kernels = false;  // it compiles what the user wrote
+  std::string_view cached_files{};      // it builds these into a folder that is named by a hash
+
+  [[nodiscard]] bool has_built(std::string_view file) const;
 };
 
 std::span<const Framework> frameworks();

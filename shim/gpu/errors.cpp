@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <span>
 
+#include "gpu/newer_errors.h"
 #include "support/text.h"
 
 namespace cudaguard {
@@ -29,7 +30,10 @@ constexpr std::initializer_list<ErrorName> kRuntimeNames{
 std::string_view error_name(int code, Api api) {
   const auto& names = api == Api::driver ? kDriverNames : kRuntimeNames;
   const auto* found = std::ranges::find(names, code, &ErrorName::code);
-  return found != names.end() ? found->name : "";
+  if (found != names.end()) return found->name;
+  const auto* newer = std::ranges::find(kNewerErrors, code, &NewerError::code);
+  if (newer == kNewerErrors.end()) return "";
+  return api == Api::driver ? newer->in_driver : newer->in_runtime;
 }
 
 std::string error_text(int code, Api api) {

@@ -118,10 +118,13 @@ constexpr auto kRows = std::to_array<Row>({
     {"ncclCommInitRank|ncclCommInitRankConfig", "pointer comm, size nranks"},
     {"ncclCommInitAll", "pointer comm, size ndev, pointer devlist"},
     {"ncclCommGetAsyncError", "pointer comm asyncError"},
-    {"ncclAllReduce|ncclReduceScatter", "buffer sendbuff recvbuff, wide count, choice datatype op, pointer comm stream"},
-    {"ncclReduce", "buffer sendbuff recvbuff, wide count, choice datatype op root, pointer comm stream"},
-    {"ncclBroadcast", "buffer sendbuff recvbuff, wide count, choice datatype root, pointer comm stream"},
-    {"ncclAllGather", "buffer sendbuff recvbuff, wide sendcount, choice datatype, pointer comm stream"},
+    {"ncclAllReduce|ncclReduceScatter|ncclAllReduceConfig|ncclReduceScatterConfig",  "buffer sendbuff recvbuff, wide count, choice datatype op, pointer comm stream"},
+    {"ncclReduce|ncclReduceConfig",  "buffer sendbuff recvbuff, wide count, choice datatype op root, pointer comm stream"},
+    {"ncclBcast", "buffer buff, wide count, choice datatype root, pointer comm stream"},
+    {"ncclAlltoAll|ncclAlltoAllConfig", "buffer sendbuff recvbuff, wide count, choice datatype, pointer comm stream"},
+    {"ncclBroadcast|ncclGather|ncclScatter|ncclBroadcastConfig|ncclGatherConfig|ncclScatterConfig",  "buffer sendbuff recvbuff, wide count, choice datatype root, pointer comm stream"},
+    {"ncclAllGather|ncclAllGatherConfig",  "buffer sendbuff recvbuff, wide sendcount, choice datatype, pointer comm stream"},
+    {"ncclPutSignal", "buffer localbuff, wide count, choice datatype peer, pointer peerWin, wide peerWinOffset"},
     {"ncclSend|ncclRecv", "buffer buff, wide count, choice datatype peer, pointer comm stream"},
 });
 // clang-format on

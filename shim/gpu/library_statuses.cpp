@@ -166,6 +166,7 @@ constexpr auto kStatuses = std::to_array<LibraryStatus>({
     {nccl, 5, "ncclInvalidUsage", other, "the ranks do not agree, or two of them use one GPU", "check that each rank has its own GPU, and that all make the same calls in the same order", "invalid usage run with nccl_debug"},
     {nccl, 6, "ncclRemoteError", other, "another rank exited, or the network failed", "look at the rank that failed first: cudaguard report merges the logs of all", "remote process exited or there was a network error"},
     {nccl, 7, "ncclInProgress", answer, "the non-blocking call has not finished yet"},
+    {nccl, 8, "ncclTimeout", other, "the other ranks did not answer in time", "look for a rank that died, or that makes other calls: cudaguard report merges the logs of all"},
 });
 // clang-format on
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <vector>
 
+#include "support/files.h"
 #include "support/loaded_objects.h"
 #include "support/python_packages.h"
 #include "support/text.h"
@@ -18,24 +19,35 @@ namespace {
 using sanitizer::Domain;
 using sanitizer::Instruction;
 
-std::vector<std::string> folders_to_search() {
-  const std::string toolkit = environment_value("CUDA_HOME").value_or("/usr/local/cuda");
-  std::vector<std::string> folders{""};
+// A program that is not Python has only the environment that the guard was installed in, or the active one.
+std::vector<std::string> package_folders() {
+  std::vector<std::string> folders = package_folders_under(folder_of(folder_of(real_path(own_object().path))));
   for (const LoadedObject& object : loaded_objects()) {
     const auto installed = package_file(object.path);
-    if (!installed) continue;
-    std::string wheel = text("{}nvidia/cu13/lib/", installed->folder);
-    if (std::ranges::find(folders, wheel) == folders.end()) folders.push_back(std::move(wheel));
+    if (installed && std::ranges::count(folders, installed->folder) == 0) folders.emplace_back(installed->folder);
   }
-  folders.insert(folders.end(), {toolkit + "/compute-sanitizer/", toolkit + "/lib64/"});
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    if (const auto active = environment_value(variable))
+      std::ranges::move(package_folders_under(*active), std::back_inserter(folders));
+  }
   return folders;
+}
+
+std::vector<std::string> paths_to_try() {
+  constexpr const char* kFile = "libsanitizer-public.so";
+  std::vector<std::string> paths{kFile};
+  for (const std::string& folder : package_folders())
+    std::ranges::move(installed_files(folder, "nvidia_cuda_sanitizer_api", kFile), std::back_inserter(paths));
+  for (const char* folder : {"compute-sanitizer", "lib64"})
+    paths.push_back(text("{}/{}/{}", environment_value("CUDA_HOME").value_or("/usr/local/cuda"), folder, kFile));
+  return paths;
 }
 
 }  // namespace
 
 std::unique_ptr<Sanitizer> Sanitizer::open() {
-  for (const std::string& folder : folders_to_search()) {
-    if (void* library = dlopen((folder + "libsanitizer-public.so").c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  for (const std::string& path : paths_to_try()) {
+    if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
       dlerror();
       return std::make_unique<Sanitizer>(library);
     }

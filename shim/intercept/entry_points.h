@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <span>
 #include <string_view>
@@ -9,6 +10,9 @@
 namespace cudaguard {
 
 struct Call;
+
+// The release of CUDA that the table was last compared with, by scripts/check_releases.py.
+constexpr int kTableVersion = 13050;
 
 // Constant-initialised: other libraries' constructors may call CUDA before ours has run.
 struct EntryPoint {
@@ -31,5 +35,11 @@ struct EntryPoint {
 
 // exports.cpp makes them from the table.
 std::span<EntryPoint* const> entry_points();
+
+inline EntryPoint* find_entry_point(std::string_view symbol) {
+  const auto all = entry_points();
+  const auto found = std::ranges::find_if(all, [&](const EntryPoint* entry) { return symbol == entry->symbol; });
+  return found != all.end() ? *found : nullptr;
+}
 
 }  // namespace cudaguard

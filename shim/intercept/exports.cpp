@@ -27,7 +27,7 @@
 #include "calls/memory.h"
 #include "evidence/startup.h"
 #include "intercept/entry_points.h"
-#include "intercept/retired_signatures.h"
+#include "intercept/signatures.h"
 #include "intercept/wrapper.h"
 #include "support/processor.h"
 

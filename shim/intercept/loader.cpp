@@ -15,12 +15,14 @@
 #include "frameworks/table.h"
 #include "intercept/library_loader.h"
 #include "intercept/look_ups.h"
+#include "intercept/newer_functions.h"
 #include "intercept/process.h"
 #include "intercept/real_functions.h"
 #include "intercept/rebinding.h"
 #include "rules/driver.h"
 #include "state/cupti_subscription.h"
 #include "state/startup.h"
+#include "state/unseen_work.h"
 #include "support/address.h"
 #include "support/processor.h"
 
@@ -62,6 +64,10 @@ Decision decide_look_up(void* handle, const char* symbol, const void* caller, De
     note_look_up(symbol, 0);
   }
   EntryPoint* entry = find_entry_point(symbol);
+  if (entry == nullptr && handle != RTLD_NEXT && guard_is_on() && is_newer_symbol(symbol)) {
+    void* real = reinterpret_cast<decltype(&dlsym)>(usual.jump_to)(handle, symbol);
+    return real != nullptr ? Decision{nullptr, watch_unknown_function(symbol, real)} : usual;
+  }
   if (entry == nullptr) return usual;
   if ((handle == RTLD_DEFAULT || handle == RTLD_NEXT) && was_loaded_late()) {
     void* global = handle == RTLD_DEFAULT ? real_dlsym(dlopen(nullptr, RTLD_LAZY), symbol) : nullptr;

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "intercept/library_imports.h"
+#include "intercept/newer_functions.h"
+#include "state/unseen_work.h"
 #include "support/address.h"
 #include "support/loaded_objects.h"
 
@@ -18,7 +20,7 @@ struct LookUps {
 };
 constinit thread_local LookUps look_ups{};
 
-// A newer driver may answer with a signature that the table does not know. Its exported name gives that away.
+// A driver may answer with a signature that the table does not know. Its exported name gives that away.
 bool has_other_name(void* real, const EntryPoint& entry) {
   Dl_info info{};
   if (dladdr(real, &info) == 0 || info.dli_saddr != real || info.dli_sname == nullptr) return false;
@@ -27,12 +29,6 @@ bool has_other_name(void* real, const EntryPoint& entry) {
 }
 
 }  // namespace
-
-EntryPoint* find_entry_point(std::string_view symbol) {
-  const auto all = entry_points();
-  const auto found = std::ranges::find_if(all, [&](const EntryPoint* entry) { return symbol == entry->symbol; });
-  return found != all.end() ? *found : nullptr;
-}
 
 void* wrap_function(EntryPoint& entry, void* real) {
   if (real == nullptr || own_object().holds(address_of(real))) return real;
@@ -49,7 +45,10 @@ void* wrap_driver_function(std::string_view name, int version, bool per_thread, 
     if (best == nullptr || std::pair(entry->since, entry->per_thread) > std::pair(best->since, best->per_thread))
       best = entry;
   }
-  return best != nullptr && !has_other_name(real, *best) ? wrap_function(*best, real) : real;
+  if (real == nullptr) return nullptr;
+  if (is_newer_than_table(name, version) || (best != nullptr && has_other_name(real, *best)))
+    return watch_unknown_function(name, real);
+  return best != nullptr ? wrap_function(*best, real) : real;
 }
 
 void note_look_up(std::string_view name, int version) {

@@ -7,8 +7,6 @@
 
 namespace cudaguard {
 
-EntryPoint* find_entry_point(std::string_view symbol);
-
 // These return `real` itself if it cannot be wrapped.
 void* wrap_function(EntryPoint& entry, void* real);
 void* wrap_driver_function(std::string_view name, int version, bool per_thread, void* real);

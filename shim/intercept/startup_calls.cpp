@@ -8,6 +8,7 @@
 #include "intercept/driver_output.h"
 #include "intercept/gpu_core.h"
 #include "intercept/look_ups.h"
+#include "intercept/newer_functions.h"
 #include "intercept/process.h"
 #include "rules/driver.h"
 #include "state/cupti_subscription.h"
@@ -67,6 +68,7 @@ void StartupCalls::before(const Init& /*init*/) {
 
 void StartupCalls::after(const Init& /*init*/, Status status) {
   if (status.ok()) listen_to_driver_output();
+  if (status.ok() && !current_call().is_observed) record_newer_imports();
   if (status.ok() && !current_call().is_observed) start_cupti_for_run(silent_static_runtime);
 }
 

@@ -44,8 +44,13 @@ bool store(std::string& into, std::string_view value) {
   return true;
 }
 
-// The program may change its folder before the first report.
-bool store_path(std::string& into, std::string_view value) {
+constexpr const char* kLogForms = "a file's path, or - for standard error";
+
+// Standard output is the program's. The program may change its folder before the first report.
+bool store_log(std::string& into, std::string_view value) {
+  const std::string word = lower_case(value);
+  if (bool is_on = false; parse_switch(is_on, value) || word == "stdout") return false;
+  if (word == kStandardError || word == "stderr") return store(into, kStandardError);
   return store(into, value.starts_with("%q{") ? std::string(value) : absolute_path(std::string(value)));
 }
 
@@ -61,12 +66,12 @@ constexpr std::array kRows{
               [](Options& into, std::string_view value) {
                 return choose(into.mode, value, {"light", "trace", "deep", "full"});
               }},
-    OptionRow{"CUDAGUARD_LOG", "--log", "FILE", "a path", "standard error",
+    OptionRow{"CUDAGUARD_LOG", "--log", "FILE", kLogForms, "standard error",
               "append reports to this file; %p, %h and %q{VAR} expand",
-              [](Options& into, std::string_view value) { return store_path(into.log, value); }},
-    OptionRow{"CUDAGUARD_JSON", "--json", "FILE", "a path", "none",
+              [](Options& into, std::string_view value) { return store_log(into.log, value); }},
+    OptionRow{"CUDAGUARD_JSON", "--json", "FILE", kLogForms, "none",
               "append each finding to this file as a line of JSON; expands as --log does",
-              [](Options& into, std::string_view value) { return store_path(into.json, value); }},
+              [](Options& into, std::string_view value) { return store_log(into.json, value); }},
     OptionRow{"CUDAGUARD_SUPPRESSIONS", "--suppressions", "FILE", "a path", "none",
               "ignore the findings that this file describes",
               [](Options& into, std::string_view value) {
@@ -122,11 +127,16 @@ constexpr std::array kRows{
 
 // Other names with our prefix may be the user's own, so only a near miss earns a warning.
 void check_spelling(std::string_view variable, Settings& settings) {
+  const auto ignored = [&](const std::string& advice) {
+    settings.complaints.push_back({std::string(variable), text("{} is ignored; {}", variable, advice)});
+  };
+  const std::string name = lower_case(variable);
+  if (starts_with_any(name, "cudaguard_enable|cudaguard_disable")) return ignored("CUDAGUARD=0 turns the guard off");
+  if (name == "cudaguard_error_exitcode" || name == "cudaguard_fail_on")
+    return ignored("only the flags of cudaguard run can change the exit status");
   std::vector<std::string> known;
   for (const OptionRow& row : kRows) known.emplace_back(row.variable);
-  if (const auto meant = closest_match(variable, known)) {
-    settings.complaints.push_back({std::string(variable), text("{} is ignored; did you mean {}?", variable, *meant)});
-  }
+  if (const auto meant = closest_match(variable, known)) ignored(text("did you mean {}?", *meant));
 }
 
 }  // namespace
@@ -164,6 +174,7 @@ Settings read_settings(const char* const* environment) {
                                row->accepted, row->default_value)});
     }
   }
+  if (settings.options.log == kStandardError) settings.options.log.clear();
   return settings;
 }
 

@@ -13,6 +13,8 @@ enum class AccessChecks { sample, all, off };
 enum class OnError { carry_on, abort, trap };
 enum class CuptiUse { automatic, on, off };
 
+constexpr std::string_view kStandardError = "-";  // as a log's name
+
 struct Options {
   bool enabled = true;
   std::string only;

@@ -8,6 +8,7 @@
 #include "report/settings_wording.h"
 #include "stack/folding.h"
 #include "stack/origin.h"
+#include "stack/python_frames.h"
 #include "support/files.h"
 #include "support/launcher.h"
 
@@ -56,6 +57,9 @@ Record record_of(const Finding& finding) {
     const std::string words = detail.label == "note" ? in_users_settings(detail.text) : detail.text;
     record.details.push_back({detail.label, words, trace_of(detail.stack), detail.bytes});
   }
+  if (const std::string python = unreadable_python(); !python.empty())
+    record.details.push_back(
+        {"note", text("the stacks have no Python frames, since those of {} cannot be read", python)});
   for (const std::string& help : finding.helps) record.helps.push_back(in_users_settings(help));
   record.time = std::chrono::duration<double>(finding.time.time_since_epoch()).count();
   record.reporter = this_process();

@@ -72,6 +72,8 @@ std::string render(const Record& record, bool colour, const std::vector<Record::
   Page page(colour);
   page.headline(record);
   for (const Record::Detail& row : first_rows) page.line(row.label, row.text);
+  if (const Reporter& from = record.reporter; from.rank && first_rows.empty())
+    page.line("rank", text("{}, on {} (pid {})", *from.rank, from.host, from.pid));
   page.line("test", record.ctest.empty() || record.ctest == record.test
                         ? record.test
                         : text("{}, in CTest's {}", record.test, record.ctest));

@@ -213,9 +213,10 @@ void report_summary(bool used_cuda) {
     tally.ranks.clear();
   }
   if (run_sums_up() || (tallies.empty() && !used_cuda)) return;
+  const Reporter own = this_process();
+  const std::string rank = own.rank ? text("rank {}, ", *own.rank) : "";
   const std::string words =
-      summary_text(text("{} (pid {})", program_invocation_short_name, this_process().pid), tallies) +
-      suppression_use_text(tallies);
+      summary_text(text("{} ({}pid {})", own.program, rank, own.pid), tallies) + suppression_use_text(tallies);
   if (!words.empty()) Sink().write(words);
 }
 

@@ -1,12 +1,14 @@
 #include "report/sink.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 #include <tuple>
 
 #include "options/options.h"
@@ -38,14 +40,39 @@ bool write_all(int descriptor, std::string_view words) {
   return words.empty();
 }
 
-const bool kStartedWithoutStandardError = fcntl(STDERR_FILENO, F_GETFD) < 0;
+std::optional<struct stat> status_of(int descriptor) {
+  struct stat status {};
+  return fstat(descriptor, &status) == 0 ? std::optional(status) : std::nullopt;
+}
+
+const std::optional<struct stat> kFirstStandardError = status_of(STDERR_FILENO);
+const bool kStartedWithoutStandardError = !kFirstStandardError;
+
+bool is_first_standard_error(int descriptor) {
+  const auto now = status_of(descriptor);
+  return now && kFirstStandardError && now->st_dev == kFirstStandardError->st_dev &&
+         now->st_ino == kFirstStandardError->st_ino;
+}
+
+// pytest points standard error at a nameless file, which it drops if the test passes. It keeps a copy of the real one.
+int past_capture() {
+  const auto now = status_of(STDERR_FILENO);
+  if (!now || !S_ISREG(now->st_mode) || now->st_nlink != 0 || is_first_standard_error(STDERR_FILENO))
+    return STDERR_FILENO;
+  for (const std::string& name : names_in_folder("/proc/self/fd")) {
+    const auto copy = static_cast<int>(whole_number(name).value_or(-1));
+    if (copy > STDERR_FILENO && is_first_standard_error(copy) && (fcntl(copy, F_GETFL) & O_ACCMODE) != O_RDONLY)
+      return copy;
+  }
+  return STDERR_FILENO;
+}
 
 // Once standard error is closed, its number goes to the next file that the host opens, and a report would spoil that.
 // A redirection is meant to outlive exec, so it is never close-on-exec.
 int standard_error() {
   const bool is_another_file =
       kStartedWithoutStandardError || fileno(stderr) != STDERR_FILENO || fcntl(STDERR_FILENO, F_GETFD) != 0;
-  return is_another_file ? -1 : STDERR_FILENO;
+  return is_another_file ? -1 : past_capture();
 }
 
 // Appending alone is not atomic on NFS. A holder that is stopped must not stall the program, so the wait is bounded.
@@ -65,6 +92,7 @@ bool lock_briefly(int descriptor) {
 Sink::Sink() : descriptor_(standard_error()) {
   if (options().log.empty()) return;
   const std::string path = expand_path(options().log);
+  make_folder_for(path);
   // O_NONBLOCK: a named pipe with no reader must not hold up the program.
   const int log = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
   is_log_ = log >= 0;
@@ -104,8 +132,18 @@ bool append_line(const std::string& path, std::string line, IfMissing if_missing
   return written;
 }
 
+void make_folder_for(const std::string& path) {
+  std::error_code opening_will_tell;
+  std::filesystem::create_directories(folder_of(path), opening_will_tell);
+}
+
 void write_json(std::string line) {
+  if (options().json == kStandardError) {
+    write_all(standard_error(), line);
+    return;
+  }
   const std::string path = expand_path(options().json);
+  make_folder_for(path);
   if (append_line(path, std::move(line), IfMissing::create)) return;
   if (static std::atomic<bool> warned{false}; !warned.exchange(true)) {
     warn(text("cannot write to {}: {}; it will lack findings", path, strerrordesc_np(errno)));

@@ -31,6 +31,8 @@ void warn(std::string_view problem);
 enum class IfMissing { create, fail };
 bool append_line(const std::string& path, std::string line, IfMissing if_missing);
 
+void make_folder_for(const std::string& path);
+
 // To CUDAGUARD_JSON.
 void write_json(std::string line);
 

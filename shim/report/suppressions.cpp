@@ -18,7 +18,7 @@ namespace {
 
 using Key = Suppression::Key;
 
-constexpr std::array<std::string_view, 4> kKeys{"rule", "kernel", "library", "frame"};
+constexpr std::array<std::string_view, 7> kKeys{"rule", "kernel", "library", "frame", "at", "source", "other"};
 
 bool matches_name(const std::string& pattern, const std::string& name) {
   return !name.empty() && (matches_pattern(pattern, name) || matches_pattern(pattern, name.substr(0, name.find('<'))) ||
@@ -39,9 +39,21 @@ bool matches_frame(Key key, const std::string& pattern, const Frame& frame) {
          (!frame.file.empty() && matches_path(pattern, text("{}:{}", frame.file, frame.line)));
 }
 
+// Where a race's earlier side was queued.
+const Frame* other_side(const Record& record) {
+  const auto found =
+      std::ranges::find_if(record.details, [](const auto& detail) { return !detail.stack.frames.empty(); });
+  return record.rule.starts_with("race/") && found != record.details.end() ? users_frame(found->stack.frames) : nullptr;
+}
+
 bool holds(Key key, const std::string& pattern, const Record& record) {
   if (key == Key::rule) return matches_pattern(pattern, record.rule);
   if (key == Key::kernel) return matches_name(parse_symbol(pattern).name, record.kernel);
+  if (key == Key::source) return matches_pattern(pattern, trim(record.at.source));
+  if (key == Key::at || key == Key::other) {
+    const Frame* frame = key == Key::at ? users_frame(telling_stack(record)) : other_side(record);
+    return frame != nullptr && (matches_frame(Key::frame, pattern, *frame) || matches_path(pattern, frame->object));
+  }
   return std::ranges::any_of(telling_stack(record),
                              [&](const Frame& frame) { return matches_frame(key, pattern, frame); });
 }
@@ -56,11 +68,25 @@ std::optional<Key> take_key(std::string_view& rest) {
   return static_cast<Key>(key - kKeys.begin());
 }
 
+// Editors and chat programs turn straight quotes into curly ones.
+std::optional<std::string> take_quoted(std::string_view& rest) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kQuotes{
+      {{"\"", "\""}, {"'", "'"}, {"`", "`"}, {"“", "”"}, {"‘", "’"}, {"„", "“"}, {"”", "”"}}};
+  for (const auto& [opening, closing] : kQuotes) {
+    if (!rest.starts_with(opening)) continue;
+    rest.remove_prefix(opening.size());
+    const std::string pattern(rest.substr(0, rest.find(closing)));
+    rest = trim(rest.substr(std::min(pattern.size() + closing.size(), rest.size())));
+    return pattern;
+  }
+  return std::nullopt;
+}
+
 // A pattern may hold spaces inside brackets, as gemm<float, 4> does, and anywhere inside quotes.
 std::string take_pattern(std::string_view& rest) {
-  const bool quoted = rest.starts_with('"');
-  size_t end = quoted ? std::min(rest.find('"', 1), rest.size() - 1) + 1 : 0;
-  for (int depth = 0; !quoted && end < rest.size() && (depth > 0 || !contains(" \t", rest.substr(end, 1))); end++) {
+  if (auto quoted = take_quoted(rest)) return std::move(*quoted);
+  size_t end = 0;
+  for (int depth = 0; end < rest.size() && (depth > 0 || !contains(" \t", rest.substr(end, 1))); end++) {
     depth +=
         static_cast<int>(contains("<(", rest.substr(end, 1))) - static_cast<int>(contains(">)", rest.substr(end, 1)));
   }
@@ -84,7 +110,8 @@ std::string read_conditions(std::string_view rest, Suppression& suppression) {
     const std::optional<Key> key = take_key(rest);
     const std::string pattern = take_pattern(rest);
     if (!key && (!suppression.conditions.empty() || !contains(pattern, "/") || contains(pattern, ":"))) {
-      return text("\"{}\" does not start with rule:, kernel:, library: or frame:", shortened(pattern, 80));
+      return text("\"{}\" does not start with rule:, kernel:, library:, frame:, at:, source: or other:",
+                  shortened(pattern, 80));
     }
     if (pattern.empty()) return "a pattern is missing";
     if (std::string problem = key.value_or(Key::rule) == Key::rule ? check_rule_pattern(pattern) : ""; !problem.empty())
@@ -133,7 +160,7 @@ struct FromFile : Suppressions {
 std::string condition_text(Key key, std::string pattern) {
   std::ranges::replace_if(
       pattern, [](char letter) { return letter == '"' || static_cast<unsigned char>(letter) < ' '; }, '?');
-  const bool needs_quotes = pattern.find_first_of(" <>()") != std::string::npos;
+  const bool needs_quotes = key == Key::source || pattern.find_first_of(" <>()") != std::string::npos;
   return text(" {0}:{1}{2}{1}", kKeys.at(static_cast<size_t>(key)), needs_quotes ? "\"" : "", pattern);
 }
 
@@ -172,11 +199,14 @@ std::string suppression_for(const Record& record) {
   const auto stem = [](const std::string& name) { return name.substr(0, name.find('<', 1)); };
   std::string line = "rule:" + record.rule;
   if (!record.kernel.empty()) line += condition_text(Key::kernel, stem(record.kernel));
-  if (const Frame* frame = users_frame(telling_stack(record))) {
-    if (!frame->symbol.empty()) line += condition_text(Key::frame, stem(parse_symbol(frame->symbol).name));
-    line += frame->file.empty() ? condition_text(Key::library, std::string(base_name(frame->object)))
-                                : condition_text(Key::frame, std::string(base_name(frame->file)));
-  }
+  const auto add_place = [&](Key key, const Frame* frame) {
+    if (frame == nullptr) return;
+    if (!frame->symbol.empty()) line += condition_text(key, stem(parse_symbol(frame->symbol).name));
+    line += condition_text(key, std::string(base_name(frame->file.empty() ? frame->object : frame->file)));
+  };
+  add_place(Key::at, users_frame(telling_stack(record)));
+  if (!record.at.source.empty()) line += condition_text(Key::source, std::string(trim(record.at.source)));
+  add_place(Key::other, other_side(record));
   return line;
 }
 

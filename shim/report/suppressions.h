@@ -8,7 +8,7 @@ namespace cudaguard {
 constexpr size_t kLongestSuppressions = 1 << 20;
 
 struct Suppression {
-  enum class Key { rule, kernel, library, frame };
+  enum class Key { rule, kernel, library, frame, at, source, other };
   size_t line = 0;
   std::string written;
   std::vector<std::pair<Key, std::string>> conditions;  // all must hold
@@ -28,7 +28,7 @@ Suppressions parse_suppressions(std::string_view contents, const std::string& pa
 // Those of CUDAGUARD_SUPPRESSIONS: a file, or the *.supp files of a folder.
 const Suppressions& suppressions();
 
-// A line that matches this finding and few others, and that survives edits which only move the code.
+// The narrowest line that matches this finding and survives an edit elsewhere in its file.
 std::string suppression_for(const Record& record);
 
 }  // namespace cudaguard

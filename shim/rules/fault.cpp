@@ -65,7 +65,7 @@ const FaultKind& kind_of(int error) {
 bool is_certain(const std::vector<Suspect>& suspects, const FaultEvidence& fault) {
   const bool named_by_core = fault.core && !fault.core->kernel_symbol.empty();
   const bool may_be_another_clients = fault.device != nullptr && fault.device->is_shared_through_mps;
-  if (may_be_another_clients && !named_by_core) return false;
+  if ((may_be_another_clients || fault.has_unseen_work) && !named_by_core) return false;
   return suspects.size() == 1 && (suspects[0]->marked || suspects[0].times == 1 || named_by_core);
 }
 

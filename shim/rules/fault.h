@@ -29,6 +29,7 @@ struct FaultEvidence {
   std::vector<Code> first_suspects_code;
   std::vector<std::string> blind_spots;  // what the guard could not see
   std::optional<EarlyFree> early_free{};
+  bool has_unseen_work = false;
   bool wanted_core = false;
   std::string closer_setting;  // this and the next: as this user would type them; empty if it would tell no more
   std::string core_setting;

@@ -74,7 +74,8 @@ std::string framework_of(const Frame& frame) {
   if (const auto installed = package_file(path)) return std::string(installed->package());
   if (contains(path, "/lib/python3") || path.starts_with("<frozen")) return "Python";
   for (const Framework& framework : frameworks()) {
-    if (starts_with_any(base_name(path), framework.package_files)) return std::string(framework.package);
+    if (starts_with_any(base_name(path), framework.package_files) || framework.has_built(path))
+      return std::string(framework.package);
   }
   if (contains_any(frame.file, "/thrust/|/cub/")) return "Thrust and CUB";
   return contains(frame.file, "/include/c++/") ? "the C++ library" : "";

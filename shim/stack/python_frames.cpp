@@ -35,6 +35,7 @@ using Frames = std::vector<RawFrame>;
 
 struct Interpreter {
   const PythonLayout* layout = nullptr;
+  std::string name;  // empty if there is no Python
   uintptr_t (*this_thread)() = reinterpret_cast<uintptr_t (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"));
   int (*line_at)(uintptr_t, int) = reinterpret_cast<int (*)(uintptr_t, int)>(dlsym(RTLD_DEFAULT, "PyCode_Addr2Line"));
 
@@ -42,9 +43,12 @@ struct Interpreter {
     const auto version_text = reinterpret_cast<const char* (*)()>(dlsym(RTLD_DEFAULT, "Py_GetVersion"));
     const bool traces_references = dlsym(RTLD_DEFAULT, "_Py_ForgetReference") != nullptr;
     dlerror();  // a failed look-up must not show in the host's next dlerror()
-    if (version_text == nullptr || this_thread == nullptr || line_at == nullptr) return;
+    if (version_text == nullptr) return;
     const std::string_view version = version_text();
-    if (!version.starts_with("3.") || contains(version, "free-threading")) return;
+    const bool is_free_threaded = contains(version, "free-threading");
+    const char* debug_build = traces_references ? "a debug build of " : "";
+    name = text("{}Python {}", is_free_threaded ? "free-threaded " : debug_build, split(version, " ").front());
+    if (this_thread == nullptr || line_at == nullptr || !version.starts_with("3.") || is_free_threaded) return;
     for (const PythonLayout& known : kPythonLayouts) {
       const bool has_wider_objects = traces_references && known.minor_version < 13;
       if (number_after(version, "3.") == known.minor_version && !has_wider_objects) layout = &known;
@@ -309,5 +313,10 @@ PythonStack read_python_stack(size_t deepest) {
 }
 
 void forget_backward_caller() { per_thread<ThreadRole>().caller_activity = 0; }
+
+std::string unreadable_python() {
+  const auto& python = process_local<Interpreter>();
+  return python.layout == nullptr ? python.name : "";
+}
 
 }  // namespace cudaguard

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -27,6 +28,9 @@ constexpr size_t kDeepestPython = 128;
 // Tells one position from another, and is cheap. Zero if there are no frames.
 uint64_t python_position(size_t deepest = kDeepestPython);
 PythonStack read_python_stack(size_t deepest = kDeepestPython);
+
+// Such as "free-threaded Python 3.14.0". Empty if its frames can be read, or if the process has no Python.
+std::string unreadable_python();
 
 // What is known of the thread that called backward() may be from an earlier pass. A report must not show that one.
 void forget_backward_caller();

@@ -25,13 +25,14 @@ struct PythonLayout {
   int wide_text;
 };
 
-constexpr std::array<PythonLayout, 6> kPythonLayouts{{
+constexpr std::array<PythonLayout, 7> kPythonLayouts{{
     {9, 24, kAbsent, 24, 32, 104, kAbsent, kAbsent, kAbsent, 104, 112, 40, 48, 72},
     {10, 24, kAbsent, 24, 32, 96, kAbsent, kAbsent, kAbsent, 104, 112, 40, 48, 72},
     {11, 56, 8, 48, 32, 56, 68, kAbsent, 184, 112, 128, 72, 48, 72},
     {12, 56, 0, 8, 0, 56, kAbsent, 70, 192, 112, 128, 68, 40, 56},
     {13, 72, kAbsent, 8, 0, 56, kAbsent, 70, 200, 112, 128, 68, 40, 56},
     {14, 72, kAbsent, 8, 0, 56, kAbsent, 74, 208, 112, 128, 68, 40, 56},
+    {15, 72, kAbsent, 8, 0, 56, kAbsent, 74, 208, 112, 128, 68, 40, 56},
 }};
 
 constexpr int kPythonStringLength = 16;

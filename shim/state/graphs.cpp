@@ -109,6 +109,7 @@ RESET_BY_FORK std::atomic<Sequence> last_edit{0};
 }  // namespace
 
 RESET_BY_FORK std::atomic<size_t> capture_count{0};
+RESET_BY_FORK std::atomic<size_t> graphics_captures{0};
 
 void record_capture(const Capture& capture) {
   const Locked<Registry> registry;

@@ -16,7 +16,10 @@ void record_captured_kernel(uint64_t id, Work launch);
 void record_capture_ended(uint64_t id, CUgraph graph);  // null if it failed
 
 extern std::atomic<size_t> capture_count;
-inline bool any_capture() { return capture_count.load(std::memory_order_relaxed) != 0; }
+extern std::atomic<size_t> graphics_captures;
+inline bool any_capture() {
+  return capture_count.load(std::memory_order_relaxed) + graphics_captures.load(std::memory_order_relaxed) != 0;
+}
 
 // The capture that a call on this thread most likely touched: its own, or else one that binds all threads.
 std::optional<Capture> nearest_capture();

@@ -52,6 +52,17 @@
       "\nldp x29, x30, [sp], 144\n.cfi_restore x29\n.cfi_restore x30\n.cfi_def_cfa_offset 0\nret\n" \
       ".cfi_endproc\n.size " symbol ", . - " symbol "\n.popsection")
 
+#define DEFINE_NOTING_JUMPS(symbol, count, table)                            \
+  asm(".pushsection .text\n.balign 32\n.type " symbol ", %function\n" symbol \
+      ":\n.cfi_startproc\n"                                                  \
+      ".set .Lrow, 0\n.rept " count                                          \
+      "\nbti c\n"                                                            \
+      "adrp x16, " table " + .Lrow\nadd x16, x16, :lo12:" table              \
+      " + .Lrow\n"                                                           \
+      "mov w17, 1\nstrb w17, [x16, 8]\nldr x16, [x16]\nbr x16\nnop\n"        \
+      ".set .Lrow, .Lrow + 64\n.endr\n"                                      \
+      ".cfi_endproc\n.size " symbol ", . - " symbol "\n.popsection")
+
 namespace cudaguard {
 
 inline constexpr const char* kFirstGlibcVersion = "GLIBC_2.17";

@@ -24,23 +24,36 @@ std::string read_file(const std::string& path, size_t limit) {
 
 bool for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit) {
   const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "re"), std::fclose);
-  if (!file) return false;
+  const auto read = [&](char* into, size_t most) {
+    const auto count = static_cast<ssize_t>(std::fread(into, 1, most, file.get()));
+    return std::ferror(file.get()) != 0 ? -1 : count;
+  };
+  return file && for_each_line(read, visit);
+}
+
+bool for_each_line(const ByteSource& read, const std::function<void(std::string_view)>& visit) {
+  std::string block(1 << 16, '\0');
   std::string line;
-  for (int previous = EOF, letter = EOF; (letter = getc_unlocked(file.get())) != EOF; previous = letter) {
-    if (letter == '\n' && previous == '\r') continue;
-    if (letter == '\n' || letter == '\r') {
-      visit(line);
-      line.clear();
-    } else if (line.size() == kLongestLine) {
-      errno = EMSGSIZE;
-      return false;
-    } else {
-      line += static_cast<char>(letter);
+  bool is_after_return = false;
+  ssize_t count = 0;
+  while ((count = read(block.data(), block.size())) > 0) {
+    for (std::string_view rest(block.data(), count); !rest.empty();) {
+      const std::string_view before_feed = rest.substr(0, rest.find('\n'));
+      const std::string_view piece = before_feed.substr(0, before_feed.find('\r'));
+      if (line.append(piece).size() > kLongestLine) {
+        errno = EMSGSIZE;
+        return false;
+      }
+      const char ending = piece.size() < rest.size() ? rest[piece.size()] : '\0';
+      const bool completes_pair = is_after_return && piece.empty() && ending == '\n';
+      if (ending != '\0' && !completes_pair) visit(line);
+      if (ending != '\0') line.clear();
+      is_after_return = ending == '\r';
+      rest.remove_prefix(std::min(piece.size() + 1, rest.size()));
     }
   }
-  if (std::ferror(file.get()) != 0) return false;
-  if (!line.empty()) visit(line);
-  return true;
+  if (count == 0 && !line.empty()) visit(line);
+  return count == 0;
 }
 
 std::string absolute_path(const std::string& path) {

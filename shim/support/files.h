@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <sys/types.h>
+
 namespace cudaguard {
 
 // The start of a file, up to `limit` bytes; empty if it cannot be read.
@@ -14,6 +16,10 @@ constexpr size_t kLongestLine = 4 << 20;
 // A line ends in LF, CRLF or CR.
 // False, with errno set, if the file cannot be read to its end. EMSGSIZE means a line over the limit.
 bool for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit);
+
+// The same, from a source that fills a buffer as read(2) does.
+using ByteSource = std::function<ssize_t(char* into, size_t most)>;
+bool for_each_line(const ByteSource& read, const std::function<void(std::string_view)>& visit);
 
 std::string absolute_path(const std::string& path);
 std::string real_path(const std::string& path);  // with links resolved; as it is if there is no such file

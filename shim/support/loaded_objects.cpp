@@ -1,6 +1,7 @@
 #include "support/loaded_objects.h"
 
 #include <link.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -85,7 +86,11 @@ const LoadedObject& own_object() {
 std::string private_file(std::string_view name) {
   const std::string_view path = own_object().path;
   const std::string_view folder = path.substr(0, path.rfind('/'));
-  return text("{}/{}cudaguard/{}", folder, own_object().is_executable ? "../lib/" : "", name);
+  if (!own_object().is_executable) return text("{}/cudaguard/{}", folder, name);
+  // `pip install --target` keeps bin, but only the Python package's lib.
+  const bool is_beside_package = access(text("{}/../cudaguard/lib/libcudaguard.so", folder).c_str(), F_OK) == 0 &&
+                                 access(text("{}/../lib/cudaguard", folder).c_str(), F_OK) != 0;
+  return text("{}/../{}lib/cudaguard/{}", folder, is_beside_package ? "cudaguard/" : "", name);
 }
 
 }  // namespace cudaguard

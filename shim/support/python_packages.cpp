@@ -7,6 +7,7 @@
 
 #include "support/files.h"
 #include "support/lifetime.h"
+#include "support/text.h"
 #include "support/uninterrupted.h"
 
 namespace cudaguard {
@@ -19,18 +20,24 @@ struct RecordedNames {
 };
 
 // An installer lists each file that it wrote in NAME.dist-info/RECORD, so the user's files beside them are told apart.
-Names read_records(const std::string& folder) {
+void for_each_recorded_file(const std::string& folder, std::string_view distribution,
+                            const std::function<void(std::string_view)>& visit) {
   const Uninterrupted uninterrupted;
-  Names names;
   for (const std::string& entry : names_in_folder(folder)) {
     const std::string record = folder + entry + "/RECORD";
     std::error_code missing;
-    if (!entry.ends_with(".dist-info") || !std::filesystem::is_regular_file(record, missing)) continue;
-    for_each_line(record, [&](std::string_view line) {
-      const std::string_view name = line.substr(0, line.find_first_of("/,"));
-      if (!name.empty() && name != "..") names.emplace(name);
-    });
+    if (entry.starts_with(distribution) && entry.ends_with(".dist-info") &&
+        std::filesystem::is_regular_file(record, missing))
+      for_each_line(record, [&](std::string_view line) { visit(line.substr(0, line.find(','))); });
   }
+}
+
+Names read_records(const std::string& folder) {
+  Names names;
+  for_each_recorded_file(folder, "", [&](std::string_view file) {
+    const std::string_view name = file.substr(0, file.find('/'));
+    if (!name.empty() && name != "..") names.emplace(name);
+  });
   return names;
 }
 
@@ -58,6 +65,27 @@ std::optional<PackageFile> package_file(std::string_view path) {
     if (names_installed_in(std::string(file.folder)).contains(file.name.substr(0, file.name.find('/')))) return file;
   }
   return std::nullopt;
+}
+
+std::vector<std::string> package_folders_under(const std::string& prefix) {
+  std::vector<std::string> folders;
+  for (const char* libraries : {"lib", "lib64"}) {
+    for (const std::string& python : names_in_folder(text("{}/{}", prefix, libraries))) {
+      if (!python.starts_with("python")) continue;
+      for (const char* kind : {"site", "dist"})
+        folders.push_back(text("{}/{}/{}/{}-packages/", prefix, libraries, python, kind));
+    }
+  }
+  return folders;
+}
+
+std::vector<std::string> installed_files(const std::string& folder, std::string_view distribution,
+                                         std::string_view name) {
+  std::vector<std::string> paths;
+  for_each_recorded_file(folder, distribution, [&](std::string_view file) {
+    if (base_name(file) == name) paths.push_back(folder + std::string(file));
+  });
+  return paths;
 }
 
 }  // namespace cudaguard

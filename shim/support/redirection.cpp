@@ -27,18 +27,20 @@ void redirect_in(const DynamicTables& object, std::span<const Redirection> redir
 
 }  // namespace
 
-// Opening an object waits for another thread that is loading it, and keeps it from being unloaded.
-void redirect_imports(std::span<const Redirection> redirections) {
-  std::vector<std::unique_ptr<void, int (*)(void*)>> handles;
-  std::vector<DynamicTables> held;
+HeldObjects::HeldObjects() {
   for (const LoadedObject& object : loaded_objects()) {
     if (object.begin() == own_object().begin()) continue;
     void* handle = dlopen(object.is_executable ? nullptr : object.path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (handle == nullptr) continue;
-    handles.emplace_back(handle, dlclose);
-    if (const auto tables = dynamic_tables_at(object.begin())) held.push_back(*tables);
+    handles_.emplace_back(handle, dlclose);
+    if (const auto tables = dynamic_tables_at(object.begin())) tables_.push_back(*tables);
   }
   dlerror();
+}
+
+void redirect_imports(std::span<const Redirection> redirections) {
+  const HeldObjects objects;
+  const std::span<const DynamicTables> held = objects.all();
   const Locked<Redirecting> one_at_a_time;
   for (const DynamicTables& object : held) {
     for (const Redirection& each : redirections) {

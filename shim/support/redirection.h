@@ -4,9 +4,23 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <span>
 
+#include "support/dynamic_tables.h"
+
 namespace cudaguard {
+
+// The objects that are loaded now. Opening each waits for another thread that is loading it, and keeps it loaded.
+class HeldObjects {
+ public:
+  HeldObjects();
+  [[nodiscard]] std::span<const DynamicTables> all() const { return tables_; }
+
+ private:
+  std::vector<std::unique_ptr<void, int (*)(void*)>> handles_;
+  std::vector<DynamicTables> tables_;
+};
 
 struct Redirection {
   const char* name;

@@ -55,6 +55,20 @@
       "_common\n.balign 16\n.set .Lstub, .Lstub + 1\n.endr\n"                                            \
       ".cfi_endproc\n.size " symbol ", . - " symbol "\n.popsection")
 
+// Defines `count` functions of 32 bytes each, one for each row of 64 bytes in `table`. Each sets byte 8 of its row, and
+// jumps through the row's first word.
+#define DEFINE_NOTING_JUMPS(symbol, count, table)                            \
+  asm(".pushsection .text\n.balign 32\n.type " symbol ", @function\n" symbol \
+      ":\n.cfi_startproc\n"                                                  \
+      ".set .Lrow, 0\n.rept " count                                          \
+      "\nendbr64\n"                                                          \
+      "movb $1, " table                                                      \
+      " + .Lrow + 8(%rip)\n"                                                 \
+      "jmp *" table                                                          \
+      " + .Lrow(%rip)\n"                                                     \
+      ".balign 32\n.set .Lrow, .Lrow + 64\n.endr\n"                          \
+      ".cfi_endproc\n.size " symbol ", . - " symbol "\n.popsection")
+
 namespace cudaguard {
 
 // Every glibc for this processor has dlsym at this symbol version.

@@ -107,6 +107,14 @@ TEST(AccessProbe, AMatrixWithOneColumnLeftOutIsNotWhole) {
   EXPECT_FALSE(touches_in(job->result.buffers[0], kRow * kRow).at(0).proven);
 }
 
+TEST(AccessProbe, ABulkStoresMaskIsNoPartOfItsSize) {
+  const auto job = job_for(4096);
+  AccessProbe<simulator::HostMemory>::note_bulk_store(*job, 16, kBase, 0x00F0'0002, AccessKind::write);
+  const ByteRanges stored = *touches_in(job->result.buffers[0], 4096).at(0).proven;
+  ASSERT_EQ(stored.size(), 2);
+  EXPECT_EQ(std::tuple(stored[0].begin, stored[0].end, stored[1].begin, stored[1].end), std::tuple(4, 8, 20, 24));
+}
+
 // The object holds one uncompressed cubin, behind its own ELF header.
 std::string walk_cubin() {
   const std::string object = harness::contents(harness::built("tests/programs/access.o"));

@@ -17,4 +17,13 @@ end
     return nothing
 end
 
+# Each task has a stack of its own, which is gone by the time that later ones launch.
+function launch_from_many_tasks()
+    for _ in 1:5
+        foreach(wait, [Threads.@spawn((store(0); yield(); store(1))) for _ in 1:200])
+        GC.gc()
+    end
+end
+
+ARGS[2] == "task" && launch_from_many_tasks()
 ARGS[2] == "task" ? wait(Threads.@spawn main()) : main()

@@ -168,3 +168,19 @@ def test_running_out_of_memory_fails_no_test_that_expects_it(project):
     )
     assert list(failures) == ["test_does_not"]
     assert "error[memory/out-of-memory]" in failures["test_does_not"]
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
+def test_an_expected_finding_may_come_in_any_subtest(project):
+    source = """
+        import framework, pytest
+
+        @pytest.mark.cudaguard_expect("launch/*")
+        @pytest.mark.parametrize("last", [2048, 64])
+        def test_sizes(subtests, last):
+            for threads in 32, last, 32:
+                with subtests.test(threads=threads):
+                    framework.kernels.launch_and_read(threads)
+    """
+    run, failures = run_tests(project, source, "--cudaguard")
+    assert list(failures) == ["test_sizes[64]"], run.stdout

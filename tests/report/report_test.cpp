@@ -43,8 +43,8 @@ TEST(Log, IsAppendedToAndStaysWhereTheProgramStarted) {
 }
 
 TEST(Log, ThatCannotBeOpenedOrWrittenFallsBackToStandardError) {
-  const Outcome missing = run_harmlessly({program("scenarios"), "no_blocks"}, {{"CUDAGUARD_LOG", "/missing/log"}});
-  expect_phrases(missing, {"cannot open the log /missing/log: No such file or directory", "launch/zero-extent"});
+  const Outcome missing = run_harmlessly({program("scenarios"), "no_blocks"}, {{"CUDAGUARD_LOG", "/dev/null/log"}});
+  expect_phrases(missing, {"cannot open the log /dev/null/log: Not a directory", "launch/zero-extent"});
   expect_phrases(run_harmlessly({program("scenarios"), "no_blocks"}, {{"CUDAGUARD_LOG", "/dev/full"}}),
                  {"launch/zero-extent"});
 }
@@ -56,6 +56,31 @@ TEST(OnError, StopsAfterAnErrorsReportButNotAWarnings) {
     EXPECT_THAT(outcome.err, HasSubstr("round the block count up"));
   }
   EXPECT_EQ(run_preloaded({program("scenarios"), "kernel_misses_graph"}, {{"CUDAGUARD_ON_ERROR", "abort"}}).status, 0);
+}
+
+TEST(Log, MakesItsFolder) {
+  run_harmlessly({program("scenarios"), "no_blocks"},
+                 {{"CUDAGUARD_LOG", "a/b/log"}, {"CUDAGUARD_JSON", "c/d/log.jsonl"}});
+  for (const char* log : {"a/b/log", "c/d/log.jsonl"})
+    EXPECT_THAT(contents(scratch() / log), HasSubstr("launch/zero-extent"));
+  cudaguard_with({"run", "--json", "clean/%h.jsonl", "--", "true"});
+  EXPECT_EQ(cudaguard_with({"report", "--error-exitcode", "9", "clean"}).status, 0);
+}
+
+TEST(Log, MayBeStandardErrorButNoSwitch) {
+  const Command failing{program("scenarios"), "no_blocks"};
+  expect_phrases(run_harmlessly(failing, {{"CUDAGUARD_LOG", " StdErr "}, {"CUDAGUARD_JSON", "-"}}),
+                 {"error[launch/", "{\"schema\":1"});
+  expect_phrases(run_harmlessly(failing, {{"CUDAGUARD_JSON", "1"}}),
+                 {"CUDAGUARD_JSON is \"1\", but must be a file's path"});
+  expect_phrases(run_harmlessly(failing, {{"CUDAGUARD_ENABLED", "0"}}), {"CUDAGUARD_ENABLED is ignored; CUDAGUARD=0"});
+  for (const char* name : {"StdErr", "-", "1"}) EXPECT_FALSE(std::filesystem::exists(scratch() / name));
+}
+
+TEST(Report, NamesTheRank) {
+  const Command failing{program("scenarios"), "no_blocks"};
+  expect_phrases(run_harmlessly(failing, {{"RANK", "3"}}), {"\n  rank    3, on ", "(rank 3, pid "});
+  expect_phrases(run_harmlessly(failing), {"!  rank "});
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <fstream>
 
 #include "harness/findings.h"
+#include "report/suppressions.h"
 
 namespace harness {
 namespace {
@@ -14,9 +15,10 @@ Outcome suppressed_by(const std::string& lines, const char* scenario = "grid_y")
 }
 
 TEST(Suppressions, MatchByRuleKernelLibraryOrFrame) {
-  for (const char* line : {"rule:launch/grid-limit", "launch/*", "kernel:scale", "kernel:scale<float>",
-                           "library:scenarios", "frame:grid_y", "frame:launch.cu", "rule:launch/* frame:main",
-                           "\xEF\xBB\xBF\r\n  Rule = Launch/Grid-Limit  # known\r\n\r\n"}) {
+  for (const char* line :
+       {"rule:launch/grid-limit", "launch/*", "kernel:scale", "kernel:'scale<float>'", "kernel:“scale” at:‘grid_y’",
+        "at:launch.cu", "kernel:scale<float>", "library:scenarios", "frame:grid_y", "frame:launch.cu",
+        "rule:launch/* frame:main", "\xEF\xBB\xBF\r\n  Rule = Launch/Grid-Limit  # known\r\n\r\n"}) {
     const Outcome outcome = suppressed_by(line);
     EXPECT_EQ(outcome.status, 0) << line;
     EXPECT_THAT(outcome.err, AllOf(HasSubstr(": 1 hit: "), Not(HasSubstr("error[")))) << line;
@@ -24,8 +26,8 @@ TEST(Suppressions, MatchByRuleKernelLibraryOrFrame) {
 }
 
 TEST(Suppressions, ThatMissAreCalledUnused) {
-  for (const char* line :
-       {"rule:launch/block-limit", "kernel:scal", "library:libother", "frame:grid", "rule:launch/* kernel:idle"}) {
+  for (const char* line : {"rule:launch/block-limit", "kernel:scal", "library:libother", "frame:grid", "at:main",
+                           "other:main", "rule:launch/* kernel:idle"}) {
     const Outcome outcome = suppressed_by(line);
     EXPECT_EQ(outcome.status, 9) << line;
     EXPECT_THAT(outcome.err, HasSubstr(std::string("line 1: unused: ") + line));
@@ -48,6 +50,24 @@ TEST(Suppressions, AreGeneratedFromARunAndSilenceOnlyIt) {
   EXPECT_EQ(suppressed_by(lines, "no_threads").status, 9) << lines;
   EXPECT_THAT(run_preloaded({program("scenarios"), "no_blocks"}, {{"CUDAGUARD_SUPPRESSIONS", "known"}}).err,
               HasSubstr("1 hit"));
+}
+
+TEST(Suppressions, ThatAreGeneratedSurviveAMoveButHideNoOtherPlace) {
+  using namespace cudaguard;
+  Record race{.rule = "race/unordered", .kernel = "add"};
+  race.at = {{{"main", "/src/train.py", 10}}, false, "y = x['a'] + \"b\"  # sum"};
+  race.details = {{"earlier", "", {{{"load", "/src/train.py", 3}}}}};
+  const Suppressions known = parse_suppressions(suppression_for(race), "known");
+  const auto hides = [&](const auto& change) {
+    Record other = race;
+    change(other);
+    return known.match(other) != nullptr;
+  };
+  EXPECT_TRUE(hides([](Record& moved) { moved.at.frames[0] = {"main", "/elsewhere/train.py", 99}; }));
+  EXPECT_FALSE(
+      hides([](Record& other) { other.at.frames.insert(other.at.frames.begin(), {"step", "/src/train.py", 20}); }));
+  EXPECT_FALSE(hides([](Record& other) { other.at.source = "z = x + 1"; }));
+  EXPECT_FALSE(hides([](Record& other) { other.details[0].stack.frames[0].symbol = "prefetch"; }));
 }
 
 TEST(Suppressions, FromAPipeReachEveryProcess) {

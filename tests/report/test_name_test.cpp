@@ -25,7 +25,8 @@ TEST(TestName, ComesFromPytestForEachTestThatMeetsTheSameError) {
   NO_THREAD_SANITIZER();
   SIMULATOR_ONLY();
   std::filesystem::copy(source("tests/programs/swallowing_suite.py"), scratch() / "test_suite.py");
-  run_suite({"pytest-3", "-q"}, {{"PLUGIN", program("libplugin.so")}});
+  const Outcome outcome = run_suite({"pytest-3", "-q"}, {{"PLUGIN", program("libplugin.so")}});
+  EXPECT_THAT(outcome.rules(), ElementsAre("launch/block-limit")) << "pytest drops a passing test's output";
   EXPECT_THAT(field_of_each("test"),
               ElementsAre("test_suite.py::test_launch[2048]", "test_suite.py::test_launch[4096]"));
 }

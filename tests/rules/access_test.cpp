@@ -1,3 +1,5 @@
+#include <fstream>
+
 #include "harness/scenario_suite.h"
 
 namespace harness {
@@ -170,6 +172,24 @@ TEST(Access, SaysHowToGetTheLibrary) {
   const Outcome outcome = run_harmlessly({program("scenarios"), "access_read_past_end"},
                                          full_with({{"LD_LIBRARY_PATH", path}, {"CUDA_HOME", scratch()}}));
   EXPECT_THAT(outcome.err, HasSubstr("pip install 'cudaguard[full]'"));
+}
+
+TEST(Access, FindsPipsLibraryByItsRecordInTheGuardsEnvironment) {
+  SIMULATOR_ONLY();
+  namespace fs = std::filesystem;
+  const fs::path packages = scratch() / "lib/python3.12/site-packages";
+  for (const char* folder : {"nvidia/anywhere", "nvidia_cuda_sanitizer_api-99.dist-info"})
+    fs::create_directories(packages / folder);
+  std::ofstream(packages / "nvidia_cuda_sanitizer_api-99.dist-info/RECORD")
+      << "nvidia/anywhere/libsanitizer-public.so,sha256=x,1\r\n";
+  fs::copy(built("tests/simulator/lib/libsanitizer-public.so"), packages / "nvidia/anywhere");
+  fs::copy(built("tests/simulator/lib/libcuda.so.1"), scratch());
+  fs::copy(built("lib"), scratch() / "lib", fs::copy_options::recursive);
+  fs::copy(built("bin"), scratch() / "bin");
+  const std::string path = scratch().string() + ":" + built("tests/simulator/runtime");
+  const Outcome outcome = run({"bin/cudaguard", "run", "--", program("scenarios"), "access_read_past_end"},
+                              full_with({{"LD_LIBRARY_PATH", path}, {"CUDA_HOME", scratch()}}));
+  EXPECT_THAT(outcome.rules(), testing::ElementsAre("access/out-of-bounds")) << outcome.err;
 }
 
 }  // namespace

@@ -32,6 +32,12 @@ TEST(Folding, KeepsTheInnermostFrameOfAModelsOwnFile) {
   EXPECT_EQ(cudaguard::users_frame(frames), &frames[4]);
 }
 
+TEST(Folding, TellsTritonsLauncherFromAUsersModuleOfThatName) {
+  const std::string file = "/cuda_utils.cpython-312-x86_64-linux-gnu.so";
+  EXPECT_EQ(cudaguard::framework_of({.object = "/tmp/cache/" + std::string(52, 'Q') + file}), "triton");
+  EXPECT_EQ(cudaguard::framework_of({.object = "/src/build" + file}), "");
+}
+
 TEST(Folding, KeepsTheUsersOwnInstalledPackages) {
   const std::vector<Frame> frames{installed("triton/runtime/jit.py"), installed("our_kernels/norm.py"),
                                   installed("_pytest/python.py")};

@@ -1,3 +1,5 @@
+#include <fstream>
+
 #include "harness/scenario_suite.h"
 #include "support/text.h"
 
@@ -31,6 +33,15 @@ TEST(PythonFrames, OfAnAutogradThreadShowWhereBackwardWasCalled) {
     expect_places_named(outcome);
     expect_phrases(outcome, {"#0 autograd_thread", "#1 train", "where backward was called"});
   }
+}
+
+TEST(PythonFrames, ThatCannotBeReadAreSaidToBeMissing) {
+  std::ofstream(scratch() / "python.c") << R"(const char* Py_GetVersion(void) { return "3.99.1 main"; })";
+  run({"cc", "-shared", "-fPIC", "python.c", "-o", "python.so"});
+  const Environment with_it{{"LD_PRELOAD", scratch() / "python.so"}};
+  expect_phrases(cudaguard_with({"run", "--", program("scenarios"), "no_blocks"}, with_it),
+                 {"those of Python 3.99.1 cannot be read"});
+  EXPECT_EQ(cudaguard_with({"run", "--", program("scenarios"), "no_blocks", "near"}, with_it).err, "");
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "stack/names.h"
 #include "state/skipped.h"
+#include "state/unseen_work.h"
 #include "support/lifetime.h"
 
 namespace cudaguard {
@@ -56,6 +57,10 @@ std::string coverage_text() {
     page += text("  {:>10} {:>8}  {}{}{}\n", coverage.launches.at(index), kernels.at(index), kOutcomes.at(index),
                  names.at(index).empty() ? "" : ": ", names_text(names.at(index)));
   }
+  if (const std::string called = unseen_calls(); !called.empty())
+    page += text("  races and stale pointers were not judged, since the guard cannot follow {}\n", called);
+  if (const std::string handed = unknown_functions_not_called(); !handed.empty())
+    page += text("  newer than the guard, and looked up but not called: {}\n", handed);
   return page;
 }
 

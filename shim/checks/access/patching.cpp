@@ -158,7 +158,7 @@ std::shared_ptr<Probe> probe_of(CUcontext context) {
   std::shared_ptr<Probe> probe;
   if (!library.load()->load_patches(context)) {
     warn_unchecked(
-        "the patches could not be loaded; they need CUDA 13's driver and Sanitizer library, and sm_75 or later");
+        "the patches could not be loaded; they need driver 580, a Sanitizer library from 12.9 on, and sm_75 or later");
   } else if (probe = Probe::create(); !probe) {
     warn_unchecked("there is no room for the 2 MiB that the check needs on the GPU");
   }

@@ -5,6 +5,7 @@
 #include "gpu/graph_layout.h"
 #include "state/graphs.h"
 #include "state/modules.h"
+#include "state/unseen_work.h"
 
 namespace cudaguard {
 
@@ -42,6 +43,7 @@ void Tracking::after(const Instantiate& instantiation, Status status) {
 void Tracking::before(const DestroyGraph& destruction) { record_graph_destroyed(destruction.graph_or_instance); }
 
 void Tracking::after(const BeginCapture& begin, Status status) {
+  if (status.ok() && begin.recaptured != nullptr) record_graph_created(begin.recaptured, nullptr);
   if (const auto id = status.ok() ? capture_of(begin.handle) : std::nullopt) {
     record_capture({*id, begin.handle, gettid(), begin.mode, capture_stack(), "", nullptr});
   }
@@ -50,6 +52,13 @@ void Tracking::after(const BeginCapture& begin, Status status) {
 void Tracking::after(const EndCapture& end, Status status) {
   if (!end.capture || end.capture->stream != end.handle || capture_of(end.handle)) return;
   record_capture_ended(end.capture->id, status.ok() && end.graph != nullptr ? *end.graph : nullptr);
+}
+
+void Tracking::after(const GraphicsCapture& capture, Status status) {
+  if (!status.ok()) return;
+  record_unseen_call("cuStreamBeginCaptureToCig");
+  if (capture.begins) graphics_captures++;
+  if (!capture.begins && graphics_captures != 0) graphics_captures--;
 }
 
 }  // namespace cudaguard

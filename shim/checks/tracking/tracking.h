@@ -52,6 +52,7 @@ struct Tracking {
   static void before(const DestroyGraph& destruction);
   static void after(const BeginCapture& begin, Status status);
   static void after(const EndCapture& end, Status status);
+  static void after(const GraphicsCapture& capture, Status status);
 
   // tensors.cpp
   static void after(TensorAllocated& allocation, Status status);

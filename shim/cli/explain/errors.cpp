@@ -3,14 +3,22 @@
 #include <algorithm>
 #include <array>
 
+#include "gpu/newer_errors.h"
 #include "support/text.h"
 
 namespace cudaguard::explain {
 namespace {
 
-const std::initializer_list<CudaError> kErrors{
+std::vector<CudaError> known_errors() {
+  std::vector<CudaError> errors{
 #include "error_messages.inc"
-};
+  };
+  for (const auto& [code, in_driver, in_runtime, message] : kNewerErrors) {
+    if (std::ranges::count(errors, code, &CudaError::code) == 0)
+      errors.push_back({code, in_runtime.empty() ? in_driver : in_runtime, message});
+  }
+  return errors;
+}
 
 // Old number, today's number. Those that are not here kept theirs, if it is under 100.
 constexpr std::initializer_list<std::pair<int, int>> kRenumbered{
@@ -66,17 +74,26 @@ const std::initializer_list<Advice> kAdvice{
     {"cudaErrorStreamCaptureImplicit", "capture/broken", "The default stream was used while another one was capturing."},
     {"cudaErrorStreamCaptureUnjoined", "capture/broken", "A stream that joined the capture was not joined back."},
     {"cudaErrorInvalidClusterSize", "launch/cluster-*", "The cluster does not divide the grid, or is too large."},
-    {"cudaErrorUnknown", "device/driver-failed", "At start-up this usually means that the nvidia_uvm module is missing or stuck, as after a suspend; cudaguard doctor checks it."},
+    {"cudaErrorVersionTranslation", "call/failed", "A graph's node holds something that this runtime is too old to describe; use the driver's call, or a newer runtime."},
+    {"CUDA_ERROR_MULTICAST_RESOURCE_FULL", "call/failed", "The NVSwitch has no multicast slot left; with NCCL, use fewer communicators or set NCCL_NVLS_ENABLE=0."},
+    {"cudaErrorInsufficientLoaderVersion", "call/failed", "The GPU code was packed by a toolkit that is newer than the driver."},
+    {"cudaErrorStreamDetached", "call/failed", "The stream outlived its green context; destroy the streams first."},
+    {"cudaErrorGraphRecaptureFailure", "call/failed", "A recapture must make the same nodes in the same order as the first capture. The graph is spoilt, so destroy it."},
+    {"cudaErrorFabricNotReady", "device/driver-failed", "The fabric manager is still starting; try again, or raise CUDA_FABRIC_INIT_TIMEOUT_MS."},
+    {"cudaErrorUnknown",  "device/driver-failed", "At start-up this usually means that the nvidia_uvm module is missing or stuck, as after a suspend; cudaguard doctor checks it."},
 };
 // clang-format on
 
 }  // namespace
 
-std::span<const CudaError> cuda_errors() { return kErrors; }
+std::span<const CudaError> cuda_errors() {
+  static const std::vector<CudaError> errors = known_errors();
+  return errors;
+}
 
 const CudaError* error_numbered(int64_t code) {
-  const auto* found = std::ranges::find(kErrors, code, &CudaError::code);
-  return found != kErrors.end() ? found : nullptr;
+  const auto found = std::ranges::find(cuda_errors(), code, &CudaError::code);
+  return found != cuda_errors().end() ? &*found : nullptr;
 }
 
 const CudaError* error_once_numbered(int64_t old_code) {

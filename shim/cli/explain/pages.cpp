@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cli/explain/errors.h"
+#include "cli/explain/framework_messages.h"
 #include "cli/explain/layout.h"
 #include "cli/explain/library_topics.h"
 #include "gpu/errors.h"
@@ -84,6 +85,7 @@ std::string page_on(const Topic& topic) {
     case Topic::Kind::number: return number_page(topic.number);
     case Topic::Kind::library_status: return library_status_page(topic.name);
     case Topic::Kind::loader_message: return loader_message_page(topic);
+    case Topic::Kind::framework_message: return framework_message_page(topic);
     default: return xid_page(topic.number);
   }
 }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cli/explain/errors.h"
+#include "cli/explain/framework_messages.h"
 #include "cli/explain/library_topics.h"
 #include "gpu/errors.h"
 #include "gpu/library_statuses.h"
@@ -89,6 +90,7 @@ std::vector<Topic> topics_in(std::string_view line, bool about_cuda) {
   const std::string lower = lower_case(line);
   if (const auto xid = xid_in(lower)) return {{Kind::xid, "", *xid}};
   if (auto message = loader_message_in(line)) return {std::move(*message)};
+  if (auto message = framework_message_in(line)) return {std::move(*message)};
   const std::string spaced = spaced_words(line);
   std::vector<Topic> topics;
   for (const std::string_view word : split(spaced, " ")) {

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <memory>
+
+#include <zlib.h>
 
 #include "support/files.h"
 
@@ -13,13 +16,45 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMostNoticesInFile = 3;
 
-// In a folder, text logs, checkpoints and other programs' JSON lie beside ours.
+// zlib passes a file that is not compressed through as it is.
+class Log {
+ public:
+  explicit Log(const std::string& path) : file_(gzopen(path.c_str(), "re"), gzclose) {}
+
+  ssize_t read(char* into, size_t most) const { return file_ ? gzread(file_.get(), into, most) : -1; }
+
+  [[nodiscard]] bool is_damaged() const {
+    int code = Z_OK;
+    if (file_) gzerror(file_.get(), &code);
+    return code == Z_BUF_ERROR || code == Z_DATA_ERROR;
+  }
+
+ private:
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+};
+
+bool is_packed_otherwise(std::string_view start) {
+  return starts_with_any(start, "\x28\xB5\x2F\xFD|\xFD\x37zXZ|BZh|PK\x03\x04");
+}
+
+// In a folder, text logs, checkpoints and other programs' JSON lie beside ours. One that is named as a log, and cannot
+// be told from one, counts.
 bool starts_as_log(const fs::path& path) {
-  const std::string start = read_file(path, 1 << 16);
+  constexpr std::string_view kOwnStart = "{\"schema\":";
+  std::string start(1 << 16, '\0');
+  start.resize(std::max<ssize_t>(Log(path).read(start.data(), start.size()), 0));
   const std::string_view first_line = split(trim(without_byte_order_mark(start)), "\n").front();
   const bool is_ours = contains(first_line, "\"schema\"") && contains(start, "\"severity\"");
-  return (first_line.starts_with('{') && (is_ours || first_line.starts_with("{\"schema\":"))) ||
-         (start.empty() && path.extension() == ".jsonl");
+  const bool cannot_tell = kOwnStart.starts_with(first_line) || first_line.starts_with('\0') || is_wide_text(start) ||
+                           is_packed_otherwise(start);
+  return (first_line.starts_with('{') && (is_ours || first_line.starts_with(kOwnStart))) ||
+         (cannot_tell && (path.extension() == ".jsonl" || path.stem().extension() == ".jsonl"));
+}
+
+const char* why_no_log(std::string_view start) {
+  if (is_packed_otherwise(start)) return "compressed, and not with gzip; unpack it";
+  return is_wide_text(start) ? "in UTF-16; save it as UTF-8"
+                             : "not a log from --json or CUDAGUARD_JSON, with one finding a line";
 }
 
 std::vector<fs::path> logs_in(const fs::path& folder) {
@@ -37,7 +72,9 @@ void read_log(const std::string& path, Merger& merger, Reading& reading) {
   size_t number = 0;
   size_t last = 0;
   std::string start;
-  const bool readable = for_each_line(path, [&](std::string_view line) {
+  const Log log(path);
+  const auto read = [&](char* into, size_t most) { return log.read(into, most); };
+  const bool readable = for_each_line(read, [&](std::string_view line) {
     if (++number == 1) start = line.substr(0, 16);
     if (trim(line).empty()) return;
     last = number;
@@ -45,6 +82,8 @@ void read_log(const std::string& path, Merger& merger, Reading& reading) {
     counts[kind]++;
     if (kind == Merger::Line::not_json || kind == Merger::Line::not_a_finding) skipped.push_back(number);
   });
+  if (log.is_damaged())
+    return reading.problems.push_back(text("cannot read all of {}: it is cut short or damaged", path));
   if (!readable) {
     const std::string why = errno == EMSGSIZE
                                 ? text("line {} is longer than the limit of {}", number + 1, binary_units(kLongestLine))
@@ -56,13 +95,10 @@ void read_log(const std::string& path, Merger& merger, Reading& reading) {
         text("{} has {} from a later cudaguard; read it with that one", path, counted(newer, "line")));
   }
   const bool only_torn = skipped.size() == 1 && counts[Merger::Line::not_json] == 1 && start.starts_with('{');
-  if (counts[Merger::Line::taken] == 0 && !skipped.empty() && !only_torn) {
-    return reading.problems.push_back(text("{} is {}", path,
-                                           is_wide_text(start)
-                                               ? "in UTF-16; save it as UTF-8"
-                                               : "not a log from --json or CUDAGUARD_JSON, with one finding a line"));
-  }
+  if (counts[Merger::Line::taken] == 0 && !skipped.empty() && !only_torn)
+    return reading.problems.push_back(text("{} is {}", path, why_no_log(start)));
   reading.logs++;
+  reading.skipped_lines += skipped.size();
   for (size_t index = 0; index < std::min(skipped.size(), kMostNoticesInFile); index++) {
     reading.notices.push_back(
         text("{}:{}: skipped {}", path, skipped[index],
@@ -76,14 +112,13 @@ void read_log(const std::string& path, Merger& merger, Reading& reading) {
 
 Reading read_logs(const std::vector<std::string>& paths, Merger& merger) {
   Reading reading;
-  std::set<fs::path> seen;
   for (const std::string& path : paths) {
     std::error_code ignored;
     const std::vector<fs::path> logs =
         fs::is_directory(path, ignored) ? logs_in(path) : std::vector<fs::path>{path == "-" ? "/dev/stdin" : path};
     if (logs.empty()) reading.notices.push_back(text("{} holds no log; a run with no findings writes none", path));
     for (const fs::path& log : logs) {
-      if (seen.insert(fs::is_regular_file(log, ignored) ? fs::canonical(log) : log).second)
+      if (reading.files.insert(fs::is_regular_file(log, ignored) ? fs::canonical(log) : log).second)
         read_log(log, merger, reading);
     }
   }

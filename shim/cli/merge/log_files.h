@@ -1,11 +1,15 @@
 #pragma once
 
+#include <filesystem>
+
 #include "cli/merge/merged.h"
 
 namespace cudaguard::merge {
 
 struct Reading {
   size_t logs = 0;
+  size_t skipped_lines = 0;
+  std::set<std::filesystem::path> files;  // with links resolved
   std::vector<std::string> notices;
   std::vector<std::string> problems;  // findings may be missing because of these
 };

@@ -1,12 +1,20 @@
 #include "cli/merge/occurrence.h"
 
-#include "support/json.h"
+#include <rapidjson/reader.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "support/text.h"
 
 namespace cudaguard::merge {
 namespace {
 
-// Building no tree makes this several times faster than Json::parse.
-class Skimmer : public nlohmann::json_sax<Json> {
+// It builds no tree, and this reader is several times as fast as the one that the rest uses.
+// NOLINTBEGIN(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
+class Skimmer : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Skimmer> {
  public:
   std::optional<Occurrence> take() {
     if (!is_object_) return std::nullopt;
@@ -18,24 +26,25 @@ class Skimmer : public nlohmann::json_sax<Json> {
     return std::move(found_);
   }
 
-  bool key(std::string& name) override {
-    if (depth_ == 1) field_ = name;
-    if (in_frame()) frame_field_ = name;
+  bool Key(const char* name, size_t length, bool /*is_temporary*/) {
+    if (depth_ == 1) field_ = {name, length};
+    if (in_frame()) frame_field_ = {name, length};
     return true;
   }
 
-  bool string(std::string& value) override {
+  bool String(const char* letters, size_t length, bool /*is_temporary*/) {
+    const std::string_view value(letters, length);
     if (in_frame() && (frame_field_ == "file" || frame_field_ == "object"))
       (frame_field_ == "file" ? line_ : offset_).insert(0, base_name(value));
     if (std::string* into = depth_ == 1 ? text_field() : nullptr) {
       *into = value;
     } else if (const auto number = depth_ == 1 ? whole_number(value) : std::nullopt) {
-      number_integer(*number);
+      Int64(*number);
     }
     return true;
   }
 
-  bool number_integer(int64_t value) override {
+  bool Int64(int64_t value) {
     if (in_frame() && (frame_field_ == "line" || frame_field_ == "offset"))
       (frame_field_ == "line" ? line_ : offset_) += ':' + std::to_string(value);
     if (depth_ != 1) return true;
@@ -46,37 +55,32 @@ class Skimmer : public nlohmann::json_sax<Json> {
     return take_time(static_cast<double>(value));
   }
 
-  bool number_unsigned(uint64_t value) override { return number_integer(static_cast<int64_t>(value)); }
+  bool Int(int value) { return Int64(value); }
+  bool Uint(unsigned value) { return Int64(value); }
+  bool Uint64(uint64_t value) { return Int64(static_cast<int64_t>(value)); }
 
   // pandas writes a column of ranks with a null in it as floats.
-  bool number_float(double value, const std::string& /*digits*/) override {
+  bool Double(double value) {
     const bool is_whole = std::abs(value) < kFarFuture && value == std::trunc(value);
-    return is_whole ? number_integer(static_cast<int64_t>(value)) : take_time(value);
+    return is_whole ? Int64(static_cast<int64_t>(value)) : take_time(value);
   }
 
-  bool start_object(size_t /*size*/) override {
+  bool StartObject() {
     is_object_ = is_object_ || depth_ == 0;
     return ++depth_ < kDeepest;
   }
 
-  bool end_object() override {
+  bool EndObject(size_t /*size*/) {
     if (in_frame()) {
-      frames_ += (line_.empty() ? offset_ : line_) + ' ';
+      frames_.append(line_.empty() ? offset_ : line_) += ' ';
       line_.clear();
       offset_.clear();
     }
-    depth_--;
-    return true;
+    return depth_-- > 0;
   }
 
-  bool start_array(size_t /*size*/) override { return ++depth_ < kDeepest; }
-  bool end_array() override { return depth_-- > 0; }
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
-  bool binary(binary_t& /*value*/) override { return true; }
-  bool parse_error(size_t /*at*/, const std::string& /*token*/, const Json::exception& /*error*/) override {
-    return false;
-  }
+  bool StartArray() { return ++depth_ < kDeepest; }
+  bool EndArray(size_t /*size*/) { return depth_-- > 0; }
 
  private:
   static constexpr int kDeepest = 32;
@@ -107,20 +111,30 @@ class Skimmer : public nlohmann::json_sax<Json> {
   Occurrence found_;
   int depth_ = 0;
   bool is_object_ = false;
-  std::string field_;
-  std::string frame_field_;
+  std::string_view field_;  // the line is parsed in place, so these stay good
+  std::string_view frame_field_;
   std::string kernel_;
   std::string message_;
   std::string line_;
   std::string offset_;
   std::string frames_;
 };
+// NOLINTEND(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 
 }  // namespace
 
 std::optional<Occurrence> occurrence_in(std::string_view line) {
+  using namespace rapidjson;
+  if (contains(line, {"\0", 1})) return std::nullopt;
+  // The reader checks a character's later bytes even after one was the end.
+  std::string copy = std::string(without_byte_order_mark(line)).append(3, '\0');
+  InsituStringStream stream(copy.data());
   Skimmer skimmer;
-  return Json::sax_parse(line, &skimmer) ? skimmer.take() : std::nullopt;
+  // Checking the encoding takes a third of the time.
+  const bool is_ascii = std::reduce(line.begin(), line.end(), 0, std::bit_or()) >= 0;
+  const ParseResult result = is_ascii ? Reader().Parse<kParseInsituFlag>(stream, skimmer)
+                                      : Reader().Parse<kParseInsituFlag | kParseValidateEncodingFlag>(stream, skimmer);
+  return result.IsError() ? std::nullopt : skimmer.take();
 }
 
 }  // namespace cudaguard::merge

@@ -30,6 +30,7 @@ struct Buffers {
 
 constinit Python python{};
 Object* (*real_malloc)(Object*, Object* const*, ssize_t, Object*) = nullptr;
+Object* (*real_malloc_of_one)(Object*, Object*) = nullptr;  // before CuPy 13.4
 void (*real_destroy)(Object*) = nullptr;
 
 // Zero if it is no size. The error is cleared, and the real function raises its own.
@@ -60,15 +61,25 @@ void announce(Object* pointer, size_t size, bool is_padded) {
   python.release(owner);
 }
 
-Object* pool_malloc(Object* pool, Object* const* arguments, ssize_t count, Object* keywords) {
-  const size_t size = count == 1 && keywords == nullptr ? size_in(arguments[0]) : 0;
-  if (size == 0) return real_malloc(pool, arguments, count, keywords);
+template <class Allocate>
+Object* allocate_followed(Object* bytes, const Allocate& allocate) {
+  const size_t size = size_in(bytes);
+  if (size == 0) return allocate(bytes);
   const size_t padding = tensor_padding(size);
   Object* padded = padding != 0 ? python.from_size(size + padding) : nullptr;
-  Object* pointer = real_malloc(pool, padded != nullptr ? &padded : arguments, 1, nullptr);
+  Object* pointer = allocate(padded != nullptr ? padded : bytes);
   if (pointer != nullptr) announce(pointer, size, padded != nullptr);
   python.release(padded);
   return pointer;
+}
+
+Object* pool_malloc(Object* pool, Object* const* arguments, ssize_t count, Object* keywords) {
+  if (count != 1 || keywords != nullptr) return real_malloc(pool, arguments, count, keywords);
+  return allocate_followed(arguments[0], [&](Object* bytes) { return real_malloc(pool, &bytes, 1, nullptr); });
+}
+
+Object* pool_malloc_of_one(Object* pool, Object* argument) {
+  return allocate_followed(argument, [&](Object* bytes) { return real_malloc_of_one(pool, bytes); });
 }
 
 uintptr_t take_buffer(const Object* owner) {
@@ -98,12 +109,15 @@ bool follow_cupy(std::span<const DynamicTables> objects) {
       objects, [](const DynamicTables& each) { return contains(each.path(), "/cupy/cuda/memory."); });
   if (module == objects.end()) return false;
   uintptr_t malloc_function = 0;
+  bool takes_one = false;
   uintptr_t destroy_function = 0;
   // The mangled name also proves the calling convention.
   for (const auto& [symbol, address] : local_functions(std::string(module->path()), "4cupy_4cuda_6memory_")) {
     if (contains(symbol, "__pyx_pw_") && contains(symbol, "_10MemoryPool_") &&
-        symbol.ends_with("mallocP7_objectPKS0_lS0_"))
+        (symbol.ends_with("mallocP7_objectPKS0_lS0_") || symbol.ends_with("mallocP7_objectS0_"))) {
       malloc_function = module->bias() + address;
+      takes_one = symbol.ends_with("objectS0_");
+    }
     if (symbol.ends_with("__pyx_tp_dealloc_4cupy_4cuda_6memory_PooledMemoryP7_object"))
       destroy_function = module->bias() + address;
   }
@@ -112,7 +126,8 @@ bool follow_cupy(std::span<const DynamicTables> objects) {
       find_in_python("PyLong_AsSize_t", python.to_size) && find_in_python("PyLong_FromSize_t", python.from_size) &&
       find_in_python("Py_DecRef", python.release) && find_in_python("PyErr_Clear", python.clear_error) &&
       redirect(*module, destroy_function, destroy, real_destroy) &&
-      redirect(*module, malloc_function, pool_malloc, real_malloc);
+      (takes_one ? redirect(*module, malloc_function, pool_malloc_of_one, real_malloc_of_one)
+                 : redirect(*module, malloc_function, pool_malloc, real_malloc));
   if (is_followed) record_followed_pool("CuPy");
   return true;
 }

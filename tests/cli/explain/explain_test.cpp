@@ -29,6 +29,25 @@ TEST(Explain, KnowsTheOldNumbersAndSaysWhenOneIsAmbiguous) {
   EXPECT_THAT(explain("2"), StartsWith("cudaErrorMemoryAllocation (2)"));
 }
 
+TEST(Explain, KnowsWhatFrameworksPrint) {
+  EXPECT_THAT(
+      explain(
+          "Loss.cu:250: nll_loss_forward: block: [0,0,0], thread: [1,0,0] Assertion `t >= 0 && t < n_classes` failed."),
+      HasSubstr("a class label is out of range"));
+  EXPECT_THAT(explain("ASSERTION `srcIndex < srcSelectDimSize` failed.\r\n"), HasSubstr("num_embeddings"));
+  EXPECT_THAT(explain("RuntimeError: probability tensor contains either `inf`, `nan` or element < 0"),
+              HasSubstr("logits"));
+  EXPECT_THAT(explain("[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=7"),
+              HasSubstr("did not arrive"));
+  EXPECT_THAT(explain("OutOfResources: out of resource: shared memory, Required: 131072"), HasSubstr("num_stages"));
+  for (const char* other : {"n_classes = 10", "the cluster ran out of resources"}) EXPECT_EQ(explain(other), "");
+}
+
+TEST(Explain, KnowsErrorsThatAreNewerThanTheToolkit) {
+  EXPECT_THAT(explain("CUDA_ERROR_STREAM_DETACHED"), StartsWith("cudaErrorStreamDetached (917)"));
+  EXPECT_THAT(explain("ncclTimeout"), StartsWith("ncclTimeout (8)"));
+}
+
 TEST(Explain, SuggestsWhatWasMeant) {
   const Outcome outcome = cudaguard_with({"explain", "launch/grid-limt"});
   EXPECT_EQ(outcome.status, 1);

@@ -149,5 +149,26 @@ TEST(Merge, ReadsAnyLineEnds) {
   }
 }
 
+TEST(Merge, ALogThatCannotBeReadIsNoCleanRun) {
+  report_on({finding("call/failed", 0, 0)});
+  const auto status_after = [](const std::string& command) {
+    run({"sh", "-c", "rm -rf logs; mkdir logs; " + command});
+    return cudaguard_with({"report", "--error-exitcode", "9", "logs"}).status;
+  };
+  EXPECT_EQ(status_after("gzip <log.jsonl >logs/a.jsonl.gz"), 9);
+  EXPECT_EQ(status_after("gzip <log.jsonl | head -c 90 >logs/a.jsonl.gz"), 2);
+  EXPECT_EQ(status_after("printf BZh9 >logs/a.jsonl.bz2"), 2);
+  for (const char* bytes : {"4", "60"})
+    EXPECT_EQ(status_after(std::string("head log.jsonl >logs/a.jsonl -c ") + bytes), 2);
+  EXPECT_EQ(status_after(": >logs/a.jsonl; echo '{\"loss\":1}' | gzip >logs/metrics.jsonl.gz"), 0);
+}
+
+TEST(Merge, NeverWritesOverALog) {
+  report_on({finding("call/failed", 0, 0)});
+  const std::string before = contents(scratch() / "log.jsonl");
+  EXPECT_THAT(cudaguard_with({"report", ".", "-o", "log.jsonl"}).err, HasSubstr("is one of the logs"));
+  EXPECT_EQ(contents(scratch() / "log.jsonl"), before);
+}
+
 }  // namespace
 }  // namespace harness

@@ -108,6 +108,7 @@ CUresult cuGetProcAddress_v2(const char* name, void** function, int version, cuu
       reinterpret_cast<decltype(&dlsym)>(dlvsym(RTLD_DEFAULT, "dlsym", cudaguard::kFirstGlibcVersion));
   const bool first_signature = std::strcmp(name, "cuCtxSynchronize") == 0 && version < 13000;
   *function = nullptr;
+  if (std::strcmp(name, "cuStreamOfTomorrow") == 0 && version < 99000) return CUDA_SUCCESS;
   for (const std::string_view suffix : {"_v2_ptsz", "_ptsz", "_v2", ""}) {
     if (suffix.ends_with("ptsz") && flags != CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) continue;
     if (*function == nullptr && !(first_signature && suffix == "_v2"))

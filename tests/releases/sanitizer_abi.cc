@@ -1,0 +1,36 @@
+// scripts/check-releases compiles this against a release of the Sanitizer API's headers.
+#include "gpu/sanitizer_abi.h"
+
+#include <sanitizer.h>
+
+#include <cstddef>
+
+using namespace cudaguard::sanitizer;
+
+#define SAME(ours, theirs) static_assert(static_cast<uint32_t>(ours) == (theirs), #theirs)
+#define SAME_PLACE(Ours, ours, Theirs, theirs) static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs), #theirs)
+
+SAME(Domain::resource, SANITIZER_CB_DOMAIN_RESOURCE);
+SAME(Domain::launch, SANITIZER_CB_DOMAIN_LAUNCH);
+SAME(Domain::graphs, SANITIZER_CB_DOMAIN_GRAPHS);
+SAME(kLaunchBegins, SANITIZER_CBID_LAUNCH_BEGIN);
+SAME(kNodeBegins, SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN);
+SAME(kContextEnds, SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+SAME(kModuleLoaded, SANITIZER_CBID_RESOURCE_MODULE_LOADED);
+SAME(kModuleUnloads, SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+SAME(kMemoryAllocated, SANITIZER_CBID_RESOURCE_DEVICE_MEMORY_ALLOC);
+SAME(kMemoryFreed, SANITIZER_CBID_RESOURCE_DEVICE_MEMORY_FREE);
+
+SAME(Instruction::global_access, SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS);
+SAME(Instruction::heap_allocation, SANITIZER_INSTRUCTION_DEVICE_SIDE_MALLOC);
+SAME(Instruction::async_copy, SANITIZER_INSTRUCTION_MEMCPY_ASYNC);
+SAME(Instruction::aligned_heap_allocation, SANITIZER_INSTRUCTION_DEVICE_ALIGNED_MALLOC);
+SAME(Instruction::bulk_load, SANITIZER_INSTRUCTION_BULK_COPY_GLOBAL_TO_SHARED);
+SAME(Instruction::bulk_store, SANITIZER_INSTRUCTION_BULK_COPY_SHARED_TO_GLOBAL);
+SAME(Instruction::bulk_reduction, SANITIZER_INSTRUCTION_BULK_REDUCTION_SHARED_TO_GLOBAL);
+
+SAME_PLACE(ModuleData, cubin, Sanitizer_ResourceModuleData, pCubin);
+SAME_PLACE(MemoryData, flags, Sanitizer_ResourceMemoryData, flags);
+SAME_PLACE(LaunchData, function, Sanitizer_LaunchData, function);
+SAME_PLACE(LaunchData, launch_handle, Sanitizer_LaunchData, hLaunch);
+SAME_PLACE(NodeData, launch, Sanitizer_GraphNodeLaunchData, launchData);
