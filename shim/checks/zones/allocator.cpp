@@ -59,10 +59,7 @@ bool fill_new_block(const Allocate& request, const Allocation& block) {
 std::optional<Status> ZoneAllocator::prepare(Allocate& request) {
   if (!can_pad(request)) return std::nullopt;
   request.is_filled = true;
-  if (!can_afford_padding(request)) {
-    count_skipped("allocations had no red zones, which would have taken too much memory");
-    return std::nullopt;
-  }
+  if (!is_worth_padding(request)) return std::nullopt;
   request.added = request.pitch != nullptr ? (2 * kRedZoneBytes - 1) / request.width + 1 : 2 * kRedZoneBytes;
   *request.amount += request.added;
   return std::nullopt;

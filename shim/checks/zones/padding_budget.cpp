@@ -7,6 +7,7 @@
 #include "gpu/driver.h"
 #include "stack/origin.h"
 #include "state/guarded_memory.h"
+#include "state/skipped.h"
 #include "state/startup.h"
 #include "support/lifetime.h"
 
@@ -29,13 +30,15 @@ bool is_small_segment_of_a_pool(uint64_t bytes) {
 
 }  // namespace
 
-bool can_afford_padding(const Allocate& request) {
+bool is_worth_padding(const Allocate& request) {
   const uint64_t cost = cost_of_padding(request.kind, request.bytes_asked());
   if (cost <= kNegligibleCost) return true;
   const Device* device = known_device(current_device());
   if (device == nullptr || is_small_segment_of_a_pool(request.bytes_asked())) return false;
   CUcontext context = current_context();
-  return (*Locked<SpendingByContext>())[context].total + cost <= device->memory / kShareOfGpu;
+  if ((*Locked<SpendingByContext>())[context].total + cost <= device->memory / kShareOfGpu) return true;
+  count_skipped("allocations had no red zones, which would have taken too much memory");
+  return false;
 }
 
 void record_padding(const Allocate& request) {

@@ -5,7 +5,7 @@
 
 namespace cudaguard {
 
-bool can_afford_padding(const Allocate& request);
+bool is_worth_padding(const Allocate& request);
 
 void record_padding(const Allocate& request);
 void forget_padding_of(const Allocation& block);

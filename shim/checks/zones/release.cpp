@@ -23,6 +23,7 @@ bool free_behind_its_use(const Quarantined& block) {
   CUstream handle = block.stream->identity().handle;
   const auto hold = hold_handle(*block.stream);
   if (!hold || capture_of(handle)) return false;
+  record_arming(allocation.address, true);
   driver().free_async(allocation.real_address(), handle);
   return true;
 }
@@ -33,6 +34,7 @@ void free_unused(const Quarantined& block, const ZoneKernels& kernels, bool lets
   add_last_checks(checks, block);
   run_now(block.allocation.context, checks, found);
   report_damage(found);
+  record_arming(block.allocation.address, true);  // before another thread can get the address
   if (block.in_stream_order && !(lets_pools_shrink && block.allocation.kind == MemoryKind::pooled)) {
     driver().free_async(block.allocation.real_address(), kernels.own_stream());
     driver().query_stream(kernels.own_stream());  // a pool can shrink only by what it knows to be over
@@ -62,7 +64,6 @@ bool give_back(std::vector<Quarantined> blocks, bool lets_pools_shrink) {
       quarantine(block);
       continue;
     }
-    record_arming(block.allocation.address, true);
     freed_any = true;
   }
   return freed_any;

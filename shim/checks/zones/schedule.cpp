@@ -113,10 +113,13 @@ std::vector<Damage> collect_finished(Lanes& lanes) {
   return found;
 }
 
-void run_lane(Lane& lane, bool is_idle) {
+void run_lane(Lane& lane, bool is_ending) {
   std::list<Job>::iterator job;
   {
     const Locked<Lanes> lanes;
+    // Asked under the same lock that takes the tasks: another thread may have added some for work that has yet to run.
+    const bool is_idle = lane.stream->is_retired(lane.postponed_at);
+    if (!is_idle && !is_ending) return;
     job = lane.jobs.insert(lane.jobs.end(), {std::nullopt, take_postponed(lane)});
     if (!is_idle) {
       std::erase_if(job->tasks, [](const Task& task) {
@@ -184,7 +187,7 @@ bool queue_before_launch(StreamRecord& stream, const std::vector<Task>& fills) {
 
 void run_postponed(CUcontext ending) {
   report_finished_jobs();
-  std::vector<std::pair<std::shared_ptr<Lane>, bool>> due;
+  std::vector<std::shared_ptr<Lane>> due;
   {
     const Locked<Lanes> lanes;
     std::erase_if(*lanes, [](const auto& entry) {
@@ -192,10 +195,10 @@ void run_postponed(CUcontext ending) {
     });
     for (const auto& [stream, lane] : *lanes) {
       const bool is_idle = stream->is_retired(lane->postponed_at);
-      if (!lane->postponed.empty() && (is_idle || lane->context() == ending)) due.emplace_back(lane, is_idle);
+      if (!lane->postponed.empty() && (is_idle || lane->context() == ending)) due.push_back(lane);
     }
   }
-  for (const auto& [lane, is_idle] : due) run_lane(*lane, is_idle);
+  for (const auto& lane : due) run_lane(*lane, lane->context() == ending);
 }
 
 void report_finished_jobs() {
