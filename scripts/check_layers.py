@@ -9,24 +9,28 @@ from pathlib import Path
 
 # Lowest first. A file may include its own layer and those before it.
 LAYERS = [
-    "support/",
-    "gpu/",
-    "options/",
-    "frameworks/",
-    "stack/",
-    "evidence/",
-    "report/",
-    "rules/",
-    "state/",
-    "helper/",
-    "cli/",
-    "calls/",
-    "diagnose/",
-    "checks/",
-    "frameworks/pools/",
-    "intercept/",
-    "api/",
+    ["support/"],
+    ["gpu/", "libraries/tables/"],
+    ["options/"],
+    ["frameworks/"],
+    ["stack/"],
+    ["evidence/"],
+    ["report/"],
+    ["rules/", "libraries/rules/"],
+    ["state/"],
+    ["helper/"],
+    ["cli/", "libraries/explain/"],
+    ["calls/"],
+    ["diagnose/", "libraries/calls/"],
+    ["instrument/"],
+    ["checks/"],
+    ["frameworks/pools/"],
+    ["intercept/", "libraries/hooks/"],
+    ["api/"],
 ]
+
+# The only way into a checker from outside its folder, besides the list.
+ALLOCATOR = ("intercept/dispatch.h", "checks/zones/allocator.h")
 
 # A rule takes values, so it gets none of these lower headers, which ask the process or the machine.
 HIDDEN_FROM_RULES = re.compile(
@@ -36,7 +40,12 @@ HIDDEN_FROM_RULES = re.compile(
 
 
 def layer_of(path: str) -> int:
-    return LAYERS.index(max((layer for layer in LAYERS if path.startswith(layer)), key=len))
+    starts = {start: number for number, layer in enumerate(LAYERS) for start in layer if path.startswith(start)}
+    return starts[max(starts, key=len)]
+
+
+def checker_of(path: str) -> str | None:
+    return path.split("/")[1] if re.match(r"checks/\w+/", path) else None
 
 
 def problems_in(root: Path) -> Iterator[str]:
@@ -49,7 +58,9 @@ def problems_in(root: Path) -> Iterator[str]:
                 continue
             if layer_of(included) > layer_of(path):
                 yield f"{path} includes {included}, which is in a higher layer"
-            if path.startswith("rules/") and HIDDEN_FROM_RULES.match(included):
+            if checker_of(included) not in (None, checker_of(path)) and (path, included) != ALLOCATOR:
+                yield f"{path} includes {included}, but a checker is private to its folder"
+            if re.search(r"\brules[/.]", path) and HIDDEN_FROM_RULES.match(included):
                 yield f"{path} includes {included}, but a rule takes values and asks nothing"
             modules.setdefault(module, set()).update({included.removesuffix(".h")} - {module})
     try:

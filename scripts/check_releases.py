@@ -74,7 +74,7 @@ def cuda(folder: Path) -> Changes:
 
 @cache
 def hooked_library_functions() -> set[str]:
-    parts = re.findall(r'^// (\w+)\n((?:".*\n)+)', ours("gpu/status_functions.def"), flags=re.M)
+    parts = re.findall(r'^// (\w+)\n((?:".*\n)+)', ours("libraries/tables/status_functions.def"), flags=re.M)
     return {prefix + name for prefix, names in parts for name in re.findall(r"\w+", names)}
 
 
@@ -95,7 +95,7 @@ def nccl(folder: Path) -> Changes:
     yield from library(folder)
     code = code_in(folder, "nccl.h")
     described = [
-        each for row in re.findall(r'\{"(nccl.*?)"', ours("gpu/library_signatures.cpp")) for each in row.split("|")
+        each for row in re.findall(r'\{"(nccl.*?)"', ours("libraries/tables/signatures.cpp")) for each in row.split("|")
     ]
     for name in re.findall(r"ncclResult_t\s+(nccl\w+)\([^;]*buff,[^;]*ncclDataType_t[^;]*cudaStream_t", code):
         if not fnmatch.filter(described, name):
@@ -111,7 +111,7 @@ def sanitizer(folder: Path) -> Changes:
     if "/libsanitizer-public.so," not in next(folder.glob("*.dist-info/RECORD")).read_text():
         yield "file is gone: libsanitizer-public.so"
     code = code_in(folder, "sanitizer*.h")
-    for name in sorted(set(re.findall(r'"(sanitizer[A-Z]\w+)"', ours("gpu/sanitizer.cpp")))):
+    for name in sorted(set(re.findall(r'"(sanitizer[A-Z]\w+)"', ours("instrument/sanitizer.cpp")))):
         if not re.search(rf"\b{name}\s*\(", code):
             yield f"function is gone: {name}"
     includes = [

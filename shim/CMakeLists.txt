@@ -36,16 +36,29 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_custom_target(layers COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/scripts/check_layers.py ${CMAKE_CURRENT_SOURCE_DIR})
 
 file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp gpu/*.cpp options/*.cpp frameworks/*.cpp stack/*.cpp evidence/*.cpp
-     report/*.cpp rules/*.cpp state/*.cpp)
+     report/*.cpp rules/*.cpp state/*.cpp libraries/tables/*.cpp libraries/rules/*.cpp)
 add_library(core STATIC ${core_sources})
-target_include_directories(core PUBLIC . .. PRIVATE ${GENERATED})
+target_include_directories(core PUBLIC . .. ${GENERATED})
+target_compile_definitions(core PUBLIC $<$<OR:$<CONFIG:Debug>,$<BOOL:${CUDAGUARD_SANITIZE}>>:CUDAGUARD_CHECK_LOCKS>)
 add_dependencies(core kernels layers)
-embed_kernels(zones gpu/zone_kernels.cpp)
 target_link_libraries(core PUBLIC cuda_headers fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
-file(GLOB hook_sources CONFIGURE_DEPENDS calls/*.cpp diagnose/*.cpp checks/*/*.cpp frameworks/*/*.cpp intercept/*.cpp api/*.cpp)
+# Everything that looks at calls, with nothing that hooks them, so that unit tests can link it.
+file(GLOB checker_sources CONFIGURE_DEPENDS calls/*.cpp diagnose/*.cpp libraries/calls/*.cpp instrument/*.cpp checks/*/*.cpp)
+add_library(checkers OBJECT ${checker_sources})
+embed_kernels(zones checks/zones/kernels.cpp)
+target_link_libraries(checkers PUBLIC core)
+add_dependencies(checkers kernels)
+
+list(FILTER checker_sources INCLUDE REGEX "/checks/[a-z_]+/[a-z_]+\\.cpp$")
+list(TRANSFORM checker_sources REPLACE ".*/checks/([a-z_]+)/.*" "#include \"checks/\\1/\\1.h\"\n")
+list(REMOVE_DUPLICATES checker_sources)
+string(JOIN "" checker_headers ${checker_sources})
+file(CONFIGURE OUTPUT ${GENERATED}/checker_headers.inc CONTENT "${checker_headers}")
+
+file(GLOB hook_sources CONFIGURE_DEPENDS frameworks/*/*.cpp intercept/*.cpp libraries/hooks/*.cpp api/*.cpp)
 add_library(guard SHARED ${hook_sources})
-target_link_libraries(guard PRIVATE core)
+target_link_libraries(guard PRIVATE checkers)
 if(CUDAGUARD_SANITIZE)
   # A sanitizer calls dlsym before its own memory is there, and searches of whole segments cross its red zones.
   set_source_files_properties(intercept/loader.cpp intercept/real_functions.cpp support/loaded_objects.cpp
@@ -62,9 +75,8 @@ set_target_properties(load_notice PROPERTIES OUTPUT_NAME load-notice PREFIX "" L
 add_dependencies(guard load_notice)
 
 # What the subcommands do, apart from reading their command lines.
-file(GLOB tool_sources CONFIGURE_DEPENDS cli/*/*.cpp)
+file(GLOB tool_sources CONFIGURE_DEPENDS cli/*/*.cpp libraries/explain/*.cpp helper/elf_file.cpp)
 add_library(tools STATIC ${tool_sources})
-target_include_directories(tools PRIVATE ${GENERATED})
 target_include_directories(tools SYSTEM PUBLIC ${ELFUTILS_INCLUDE} ${MINIZIP_INCLUDE} ${RAPIDJSON_INCLUDE})
 add_dependencies(tools error_messages)
 embed_kernels(stress cli/doctor/stress.cpp)
@@ -83,7 +95,7 @@ target_include_directories(helper SYSTEM PRIVATE ${ELFUTILS_INCLUDE})
 target_link_libraries(helper PRIVATE core ${path_of_libdw.so.1} ${path_of_libelf.so.1})
 set_target_properties(helper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PRIVATE_FOLDER} INSTALL_RPATH "$ORIGIN")
 
-foreach(target core guard tools)
+foreach(target core checkers guard tools)
   precompile_common_headers(${target})
 endforeach()
 precompile_common_headers(cli <CLI/CLI.hpp>)

@@ -31,7 +31,7 @@ SECTIONS {
     *(.text._Z*18first_ending_after*Tensor*)
 
     /* Libraries. The first stubs and descriptor hooks are the ones in use. */
-    *(.text._Z*19record_library_callE* .text._Z*16pass_nested_callE*)
+    *(.text._Z*19record_library_callE* .text._Z*LibraryChecker*RawLibraryCall*  .text._Z*16pass_nested_callE*)
     *(.text.cudaguard_enter_library_stub .text._Z*15edit_descriptor* .text.cudaguard_library_stubs)
   }
 }

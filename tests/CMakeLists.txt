@@ -13,12 +13,12 @@ add_executable(tests ${test_sources})
 target_include_directories(tests PRIVATE .)
 target_compile_options(tests PRIVATE -O0)
 target_compile_definitions(tests PRIVATE SANITIZERS="${CUDAGUARD_SANITIZE}")
-target_link_libraries(tests PRIVATE tools GTest::gmock GTest::gtest_main)
+target_link_libraries(tests PRIVATE checkers tools GTest::gmock GTest::gtest_main)
 precompile_common_headers(tests <gmock/gmock.h> <nlohmann/json.hpp>)
 set_target_properties(tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 if(NOT CUDAGUARD_SANITIZE STREQUAL "thread")
-  set(readers gpu/fatbin.cpp gpu/architecture.cpp helper/gpu_core.cpp cli/inspect/binaries.cpp cli/inspect/elf_file.cpp
+  set(readers gpu/fatbin.cpp gpu/architecture.cpp helper/gpu_core.cpp helper/cubin.cpp  cli/inspect/binaries.cpp helper/elf_file.cpp
               cli/inspect/inventory.cpp cli/inspect/payload.cpp)
   list(TRANSFORM readers PREPEND ../shim/)
   add_executable(fuzz_readers cli/inspect/fuzz_readers.cpp ${readers})

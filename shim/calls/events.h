@@ -11,6 +11,7 @@
 #include "evidence/allocation.h"
 #include "evidence/handle.h"
 #include "evidence/transfer.h"
+#include "state/graphs.h"
 #include "state/stream_record.h"
 
 namespace cudaguard {
@@ -153,6 +154,7 @@ struct Launch : RunsKernels {
   KernelCall call;
   const Kernel* kernel = nullptr;          // null if the call has no function or no stream
   mutable bool is_copied = false;          // by whole_work
+  mutable bool has_pointers = false;       // by pointers_in
   const CUlaunchConfig* config = nullptr;  // if the call has one
 };
 
@@ -222,13 +224,12 @@ struct Instantiate {
 
 struct DestroyGraph {
   const void* graph_or_instance;
+  std::shared_ptr<Instance> record = instance_record(graph_or_instance);
 };
 
-struct Replay : RunsKernels {
+// The second part is filled in only if it runs.
+struct Replay : RunsKernels, Replayed {
   CUgraphExec instance = nullptr;
-  std::shared_ptr<const Graph> graph{};  // null if its instantiation was not seen
-  bool memory_was_freed = false;         // anywhere, since its last replay
-  bool watched_tensor_was_freed = false;
   CUgraphExec* argument = nullptr;
   CUgraphExec marked_copy = nullptr;  // from blame/: to be run in its place
 };

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "state/allocations.h"
 #include "state/graphs.h"
 #include "state/modules.h"
+#include "state/tensors.h"
 #include "support/lifetime.h"
 
 namespace cudaguard {
@@ -12,6 +14,7 @@ namespace {
 
 struct LatestLaunch {
   Work work;
+  std::vector<PointerWord> pointers;
 };
 
 // The runtime's attributes have the driver's numbers and layout.
@@ -111,11 +114,7 @@ Replay replay(CUgraphExec& instance, CUstream stream) {
   auto event = queued_on<Replay>(stream);
   event.instance = instance;
   event.argument = &instance;
-  if (!event.runs()) return event;
-  Instance known = record_replay(instance);
-  event.graph = std::move(known.graph);
-  event.memory_was_freed = known.memory_was_freed;
-  event.watched_tensor_was_freed = known.watched_tensor_was_freed;
+  if (event.runs()) static_cast<Replayed&>(event) = record_replay(instance);
   return event;
 }
 
@@ -133,6 +132,30 @@ const Work& whole_work(const Launch& launch) {
   work.stack = launch.stack;
   work.copy_arguments(launch.call.each_argument, launch.call.extra, SIZE_MAX);
   return work;
+}
+
+void find_pointers(const Work& work, std::vector<PointerWord>& found) {
+  found.clear();
+  auto parameter = work.kernel->parameters.begin();
+  const auto end = work.kernel->parameters.end();
+  for (uint32_t place = 0; const auto word = work.argument_word(place, sizeof(void*)); place += sizeof(void*)) {
+    if (!could_be_address(*word)) continue;
+    while (parameter != end && parameter->offset < place) ++parameter;
+    PointerWord& pointer = found.emplace_back();
+    pointer.place = place;
+    pointer.address = *word;
+    if (parameter != end && *parameter == Parameter{place, sizeof(void*)})
+      pointer.parameter = parameter - work.kernel->parameters.begin();
+    if (!is_among_cuda_memory(*word)) continue;
+    pointer.tensor = tensor_at(*word);
+    pointer.block = live_allocation_at(*word);
+  }
+}
+
+std::span<const PointerWord> pointers_in(const Launch& launch) {
+  std::vector<PointerWord>& pointers = per_thread<LatestLaunch>().pointers;
+  if (!std::exchange(launch.has_pointers, true)) find_pointers(whole_work(launch), pointers);
+  return pointers;
 }
 
 Work work_of(const Kernel& kernel, const KernelCall& call, const Stack* stack, size_t most_bytes) {

@@ -34,4 +34,18 @@ Work work_of(const Kernel& kernel, const KernelCall& call, const Stack* stack, s
 // With all of its arguments, which are copied once for all checkers. Good until this thread's next launch.
 const Work& whole_work(const Launch& launch);
 
+// A word of a launch's arguments that could be an address, and what is there now. One in a struct may be stale.
+struct PointerWord {
+  uint32_t place = 0;
+  uintptr_t address = 0;
+  std::optional<size_t> parameter;   // if it is the whole of one
+  std::optional<Allocation> tensor;  // it may have been freed
+  std::optional<Allocation> block;
+};
+
+void find_pointers(const Work& work, std::vector<PointerWord>& found);
+
+// Looked up once for all checkers. Good until this thread's next launch.
+std::span<const PointerWord> pointers_in(const Launch& launch);
+
 }  // namespace cudaguard

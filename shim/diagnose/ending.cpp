@@ -1,8 +1,8 @@
 #include "diagnose/ending.h"
 
-#include "diagnose/library_failures.h"
 #include "diagnose/postponed.h"
 #include "diagnose/shortage.h"
+#include "libraries/calls/failures.h"
 #include "options/options.h"
 #include "options/settings_text.h"
 #include "report/reporter.h"

@@ -5,9 +5,9 @@
 
 #include "diagnose/early_frees.h"
 #include "diagnose/kernel_sources.h"
-#include "diagnose/library_faults.h"
 #include "frameworks/table.h"
 #include "gpu/nvml.h"
+#include "libraries/calls/faults.h"
 #include "options/checkers.h"
 #include "options/settings_text.h"
 #include "report/reporter.h"

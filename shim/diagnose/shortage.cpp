@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include "diagnose/holdings.h"
+#include "evidence/padding.h"
 #include "gpu/driver.h"
 #include "gpu/nvml.h"
-#include "rules/deep.h"
+#include "rules/leaks.h"
 #include "rules/out_of_memory.h"
 #include "stack/origin.h"
 #include "state/allocations.h"
-#include "state/guarded_memory.h"
 #include "state/pools.h"
 #include "state/startup.h"
 #include "state/tensors.h"

@@ -6,6 +6,7 @@
 
 #include "gpu/architecture.h"
 #include "gpu/kernel.h"
+#include "support/slots.h"
 
 namespace cudaguard {
 
@@ -21,9 +22,13 @@ struct Kernel {
   std::vector<Parameter> parameters;
   bool is_library_kernel = false;
   bool is_plain = false;  // see is_plain_kernel
+  Slots slots{};
 
   auto operator<=>(const Kernel&) const = default;
 };
+
+// Whose kernel it is, which decides the language of a fix.
+enum class Author { user, triton, framework, library };
 
 // A __device__ or __constant__ variable.
 struct Variable {

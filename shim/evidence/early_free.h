@@ -1,7 +1,7 @@
 // Memory that went back to CUDA while work that uses it was still to end.
 #pragma once
 
-#include "evidence/race.h"
+#include "evidence/uses.h"
 
 namespace cudaguard {
 

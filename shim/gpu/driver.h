@@ -6,6 +6,8 @@
 
 #include <string>
 
+#include "support/lock_ranks.h"
+
 namespace cudaguard {
 
 // Null until the program has loaded the driver: cudaguard never starts CUDA by itself.
@@ -20,6 +22,7 @@ class DriverFunction<CUresult (*)(Arguments...)> {
   explicit DriverFunction(const char* symbol) : function_(reinterpret_cast<Pointer>(driver_symbol(symbol))) {}
 
   [[nodiscard]] CUresult result(Arguments... arguments) const {
+    expect_no_lock();
     return function_ != nullptr ? function_(arguments...) : CUDA_ERROR_NOT_FOUND;
   }
 

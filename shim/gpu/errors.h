@@ -5,7 +5,7 @@
 
 namespace cudaguard {
 
-enum class Api { driver, runtime };
+enum class Api { driver, runtime, library };
 
 // What a call returned. The same number means different things in different APIs.
 struct Status {

@@ -1,6 +1,5 @@
 // Reads the driver's core dump: an ELF file whose sections are tables, each linked to a row of its parent table
 // (thread, warp, block, multiprocessor). Rows grow between driver versions, so a field may be missing.
-#include <elfutils/libdw.h>
 #include <gelf.h>
 
 #include <cstring>
@@ -129,50 +128,20 @@ std::string exception_text(Elf* core, uint32_t code) {
 
 // A kernel's symbol spans the device functions that were placed inside it, so the widest match is the kernel.
 std::string kernel_at(Elf* cubin, uint64_t pc) {
-  const char* widest = nullptr;
+  std::string widest;
   uint64_t widest_size = 0;
-  for (const Table& symbols : tables(cubin, SHT_SYMTAB)) {
-    for (size_t row = 0; row < symbols.rows(); row++) {
-      const auto begin = symbols.field<uint64_t>(row, offsetof(Elf64_Sym, st_value));
-      const auto size = symbols.field<uint64_t>(row, offsetof(Elf64_Sym, st_size));
-      const bool function = ELF64_ST_TYPE(symbols.field<uint8_t>(row, offsetof(Elf64_Sym, st_info))) == STT_FUNC;
-      if (!function || pc < begin || pc - begin >= size || size <= widest_size) continue;
-      widest = elf_strptr(cubin, symbols.header.sh_link, symbols.field(row, offsetof(Elf64_Sym, st_name)));
-      widest_size = size;
-    }
-  }
-  return widest != nullptr ? widest : "";
-}
-
-// -lineinfo writes line tables and no units, so the tables are read directly.
-std::string source_line(Elf* cubin, uint64_t pc) {
-  const std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf(dwarf_begin_elf(cubin, DWARF_C_READ, nullptr), dwarf_end);
-  Dwarf_Line* best = nullptr;
-  Dwarf_Addr best_address = 0;
-  Dwarf_CU* unit = nullptr;
-  Dwarf_Lines* lines = nullptr;
-  size_t count = 0;
-  for (Dwarf_Off at = 0; dwarf_next_lines(dwarf.get(), at, &at, &unit, nullptr, nullptr, &lines, &count) == 0;) {
-    for (size_t index = 0; index < count; index++) {
-      Dwarf_Line* line = dwarf_onesrcline(lines, index);
-      Dwarf_Addr address = 0;
-      dwarf_lineaddr(line, &address);
-      if (address > pc || address < best_address) continue;
-      bool past_the_end = false;
-      dwarf_lineendsequence(line, &past_the_end);
-      best = past_the_end ? nullptr : line;
-      best_address = address;
-    }
-  }
-  int number = 0;
-  const char* file = dwarf_linesrc(best, nullptr, nullptr);
-  return file != nullptr && dwarf_lineno(best, &number) == 0 ? file + (":" + std::to_string(number)) : "";
+  for_each_symbol(cubin, [&](std::string_view name, const GElf_Sym& symbol) {
+    const bool holds_it = pc >= symbol.st_value && pc - symbol.st_value < symbol.st_size;
+    if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !holds_it || symbol.st_size <= widest_size) return;
+    widest = name;
+    widest_size = symbol.st_size;
+  });
+  return widest;
 }
 
 }  // namespace
 
-void read_gpu_core(const Fields& request) {
-  const ElfHandle core = open_elf(request.at(0));
+void read_gpu_core(const ElfHandle& core) {
   std::optional<Exception> exception = thread_exception(core.get());
   if (!exception) exception = multiprocessor_exception(core.get());
   if (!exception) return;
@@ -180,11 +149,12 @@ void read_gpu_core(const Fields& request) {
   send({"exception_text", exception_text(core.get(), exception->code), "launch", exception->launch});
   if (exception->pc == 0) return;
   for (const Table& image : tables(core.get(), kRelocatedImage)) {
-    std::vector<char> copy(image.bytes.begin(), image.bytes.end());  // aligned and writable, as libelf wants it
-    const ElfHandle cubin(elf_memory(copy.data(), copy.size()), elf_end);
+    std::string copy(image.bytes.begin(), image.bytes.end());  // aligned and writable, as libelf wants it
+    const ElfHandle cubin = open_elf(copy);
     if (const std::string kernel = kernel_at(cubin.get(), exception->pc); !kernel.empty()) {
       send({"kernel", kernel});
-      send({"line", source_line(cubin.get(), exception->pc)});
+      const Fields frames = lines_in_cubin(cubin.get(), kernel, exception->pc);
+      send({"line", frames.empty() ? "" : frames[1] + ":" + frames[2]});
       return;
     }
   }

@@ -1,10 +1,9 @@
 // Reads ELF and DWARF for a guarded process: see support/helper_process.h.
-#include <fcntl.h>
-#include <gelf.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <iostream>
+#include <iterator>
 
 #include "helper/jobs.h"
 
@@ -15,35 +14,18 @@ void send(const Fields& fields) {
   std::cout.flush();  // what is done counts, even if time runs out later
 }
 
-ElfHandle open_elf(const std::string& path) {
-  return {elf_begin(open(path.c_str(), O_RDONLY | O_CLOEXEC), ELF_C_READ_MMAP, nullptr), elf_end};
-}
-
-void find_section(const Fields& request) {
-  const ElfHandle elf = open_elf(request.at(0));
-  size_t names = 0;
-  if (elf_getshdrstrndx(elf.get(), &names) != 0) return;
-  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf.get(), section)) != nullptr;) {
-    GElf_Shdr header{};
-    gelf_getshdr(section, &header);
-    const char* name = elf_strptr(elf.get(), names, header.sh_name);
-    if (name != nullptr && name == request.at(1))
-      send({std::to_string(header.sh_addr), std::to_string(header.sh_size)});
+void locate_section(const Fields& request) {
+  const ElfHandle elf = map_elf(request.at(0));
+  for (const Section& section : sections_of(elf.get())) {
+    if (section.name == request.at(1))
+      send({std::to_string(section.header.sh_addr), std::to_string(section.header.sh_size)});
   }
 }
 
 void find_variable(const Fields& request) {
-  const ElfHandle elf = open_elf(request.at(0));
-  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf.get(), section)) != nullptr;) {
-    GElf_Shdr header{};
-    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_SYMTAB) continue;
-    GElf_Sym symbol{};
-    for (int index = 0; gelf_getsym(elf_getdata(section, nullptr), index, &symbol) != nullptr; index++) {
-      const char* name = elf_strptr(elf.get(), header.sh_link, symbol.st_name);
-      if (name != nullptr && std::string_view(name).starts_with(request.at(1)))
-        return send({std::to_string(symbol.st_value)});
-    }
-  }
+  for_each_symbol(map_elf(request.at(0)).get(), [&](std::string_view name, const GElf_Sym& symbol) {
+    if (name.starts_with(request.at(1))) send({std::to_string(symbol.st_value)});
+  });
 }
 
 namespace {
@@ -64,15 +46,18 @@ void limit_time() {
 int main(int count, char** arguments) try {
   using namespace cudaguard::helper;
   limit_time();
-  elf_version(EV_CURRENT);
-  Fields request;
-  for (std::string field; std::getline(std::cin, field, '\0');) request.push_back(field);
   const std::string job = count == 2 ? arguments[1] : "";
+  const size_t text_fields = job == "kernel-lines" ? 2 : SIZE_MAX;
+  Fields request;
+  for (std::string field; request.size() < text_fields && std::getline(std::cin, field, '\0');)
+    request.push_back(field);
+  if (job == "kernel-lines")
+    find_kernel_lines(request.at(0), std::stoull(request.at(1)), {std::istreambuf_iterator(std::cin), {}});
   if (job == "symbols") find_symbols(request);
-  if (job == "section") find_section(request);
+  if (job == "section") locate_section(request);
   if (job == "variable") find_variable(request);
   if (job == "ctest") find_ctest_test(request);
-  if (job == "gpu-core") read_gpu_core(request);
+  if (job == "gpu-core") read_gpu_core(cudaguard::map_elf(request.at(0)));
 } catch (const std::exception&) {  // the reply stops short, and no core file is left in the host's folder
   return 1;
 }

@@ -64,6 +64,7 @@ class Dispatch {
 
   // The one place where a call reaches the real function.
   void forward(void* real) {
+    expect_no_lock();
     errno = host_errno_;
     result_ = signature_.invoke(real, arguments_);
     host_errno_ = errno;

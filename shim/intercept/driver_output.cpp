@@ -9,7 +9,7 @@
 #include "state/call.h"
 #include "state/device_asserts.h"
 #include "support/address.h"
-#include "support/dynamic_tables.h"
+#include "support/imports.h"
 
 namespace cudaguard {
 namespace {
@@ -68,8 +68,8 @@ void listen_to_driver_output() {
                                                     {"fwrite", reinterpret_cast<uintptr_t>(on_fwrite)}};
   const auto library = dynamic_tables_at(address_of(driver_symbol("cuInit")));
   if (!library) return;
-  library->for_each_import([&](const DynamicTables::Import& import) {
-    if (const auto hook = hooks.find(import.name); hook != hooks.end()) library->overwrite(import.slot, hook->second);
+  patch_imports({&*library, 1}, [&](const DynamicTables::Import& import) {
+    return hooks.contains(import.name) ? hooks.at(import.name) : 0;
   });
 }
 

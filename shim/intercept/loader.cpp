@@ -8,17 +8,17 @@
 #include <algorithm>
 #include <cstring>
 
-#include "checks/access/profilers.h"
 #include "diagnose/failures.h"
 #include "diagnose/static_runtime.h"
 #include "frameworks/pools/adapters.h"
 #include "frameworks/table.h"
-#include "intercept/library_loader.h"
+#include "instrument/profilers.h"
 #include "intercept/look_ups.h"
 #include "intercept/newer_functions.h"
 #include "intercept/process.h"
 #include "intercept/real_functions.h"
 #include "intercept/rebinding.h"
+#include "libraries/hooks/loader.h"
 #include "rules/driver.h"
 #include "state/cupti_subscription.h"
 #include "state/startup.h"

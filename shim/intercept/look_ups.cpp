@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "intercept/library_imports.h"
 #include "intercept/newer_functions.h"
+#include "libraries/hooks/imports.h"
 #include "state/unseen_work.h"
 #include "support/address.h"
 #include "support/loaded_objects.h"

@@ -5,7 +5,7 @@
 #include "gpu/driver.h"
 #include "intercept/entry_points.h"
 #include "state/unseen_work.h"
-#include "support/redirection.h"
+#include "support/imports.h"
 #include "support/text.h"
 
 namespace cudaguard {

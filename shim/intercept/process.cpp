@@ -48,7 +48,7 @@ void before_fork() {
 
 bool start_guard() {
   // Even when the guard is off, its exports keep state to forward calls with.
-  pthread_atfork(before_fork, nullptr, abandon_state_of_parent);
+  pthread_atfork(before_fork, nullptr, ForkAction::run_all);
   if (!options().enabled || !is_selected()) return false;
   active_checkers = checkers_for(options());
   listen_to_cupti();

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <memory>
 #include <unordered_map>
 
 #include "frameworks/table.h"
@@ -12,17 +11,11 @@
 #include "intercept/real_functions.h"
 #include "state/call.h"
 #include "support/address.h"
-#include "support/dynamic_tables.h"
-#include "support/lifetime.h"
+#include "support/imports.h"
 #include "support/loaded_objects.h"
 
 namespace cudaguard {
 namespace {
-
-using Objects = std::span<const DynamicTables>;
-
-// Two threads must not seal and unseal one page.
-struct Rebinding {};
 
 std::atomic<uint64_t> loads_handled{0};
 std::atomic<bool> loaded_late{false};
@@ -36,7 +29,7 @@ bool is_hooked_library(std::string_view path) {
 }
 
 // If some other library has a function of this name, the import may be meant for that one, and is left alone.
-bool may_rebind(const DynamicTables::Import& import, const DynamicTables& importer, Objects all) {
+bool may_rebind(const DynamicTables::Import& import, Objects all) {
   const uintptr_t bound = *import.slot;
   bool is_defined = false;
   bool is_bound_to_definition = false;
@@ -47,32 +40,26 @@ bool may_rebind(const DynamicTables::Import& import, const DynamicTables& import
     is_defined = true;
     is_bound_to_definition = is_bound_to_definition || definition == bound;
   }
-  const bool is_unbound = import.is_for_calls && importer.holds(reinterpret_cast<const void*>(bound));
   // cudaguard.h declares its functions weak, so they are null where the loader did not find us.
-  if (std::string_view(import.name).starts_with("cudaguard_")) return is_unbound || bound == 0;
-  return is_bound_to_definition || (is_unbound && is_defined);
+  if (std::string_view(import.name).starts_with("cudaguard_")) return import.is_unbound || bound == 0;
+  return is_bound_to_definition || (import.is_unbound && is_defined);
 }
 
 void rebind(Objects importers, Objects all) {
   const DynamicTables& own = *std::ranges::find_if(all, is_ours);
-  const Locked<Rebinding> one_at_a_time;
-  for (const DynamicTables& importer : importers) {
-    if (is_ours(importer)) continue;
-    importer.for_each_import([&](const DynamicTables::Import& import) {
-      const uintptr_t hook = own.definition_of(import.name);
-      if (hook != 0 && *import.slot != hook && may_rebind(import, importer, all)) importer.overwrite(import.slot, hook);
-    });
-  }
+  patch_imports(importers, [&](const DynamicTables::Import& import) {
+    const uintptr_t hook = own.definition_of(import.name);
+    return hook != 0 && *import.slot != hook && may_rebind(import, all) ? hook : 0;
+  });
 }
 
-// The loader's lock is held, so every object is relocated and none can go away. New ones are last in the list.
+// The loader's lock is held, so every object is relocated and none can go away.
 void rebind_new_libraries() {
   const uint64_t loads = loads_so_far();
-  const uint64_t added = loads - loads_handled.exchange(loads);
-  if (added == 0) return;
+  if (loads == loads_handled) return;
   beside_host([&] {
     const std::vector<DynamicTables> all = dynamic_tables();
-    rebind(Objects(all).last(std::min<size_t>(added, all.size())), all);
+    rebind(newly_loaded(all, loads, loads_handled), all);
   });
 }
 
@@ -113,20 +100,11 @@ bool rebind_future_libraries() {
   return arranged = true;
 }
 
-// Opening a library waits for another thread that is loading it, and keeps it from being unloaded.
 void rebind_loaded_libraries() {
-  std::vector<std::unique_ptr<void, int (*)(void*)>> handles;
-  std::vector<DynamicTables> held;
-  for (const LoadedObject& object : loaded_objects()) {
-    void* handle = dlopen(object.is_executable ? nullptr : object.path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-    if (handle == nullptr) continue;
-    handles.emplace_back(handle, dlclose);
-    if (const auto tables = dynamic_tables_at(object.begin())) held.push_back(*tables);
-  }
-  dlerror();
+  const HeldObjects held;
   loaded_late = true;
-  rebind(held, held);
-  wrap_kept_functions(held);
+  rebind(held.all(), held.all());
+  wrap_kept_functions(held.all());
 }
 
 bool was_loaded_late() { return loaded_late; }

@@ -8,8 +8,8 @@
 #include "evidence/early_free.h"
 #include "gpu/core_dump.h"
 #include "gpu/health.h"
+#include "libraries/rules/fault.h"
 #include "report/finding.h"
-#include "rules/library_fault.h"
 #include "rules/suspects.h"
 
 namespace cudaguard {

@@ -6,9 +6,10 @@
 #include <string>
 
 #include "evidence/holdings.h"
-#include "evidence/race.h"
+#include "evidence/uses.h"
 #include "gpu/dimensions.h"
 #include "report/finding.h"
+#include "support/address.h"
 
 namespace cudaguard {
 
@@ -35,5 +36,9 @@ std::string position_text(uintptr_t address, const Allocation& allocation);
 
 void add_history(Finding& finding, const Allocation& allocation);
 void add_site(Finding& finding, const char* label, const Holding& site);
+
+// Shared by the checkers that can meet the same bug, so that it gets one report.
+inline std::string out_of_bounds_cause(const Kernel* kernel) { return text("out of bounds in {}", address_of(kernel)); }
+inline std::string bad_argument_cause(const std::string& site) { return "argument at " + site; }
 
 }  // namespace cudaguard

@@ -35,7 +35,7 @@ class Libunwind {
   Libunwind() {
     if (!kUsesLibunwind) return;
     // After a fork, a thread that is gone may hold libunwind's locks.
-    if (fork_generation != 0 && started_once) return;
+    if (started_once) return;
     // It takes a lock so late in a thread's exit that ThreadSanitizer crashes.
     if (__tsan_init != nullptr) return;
     // Julia describes the code that it compiles to libgcc's unwinder, but not to ours.

@@ -3,7 +3,6 @@
 #include "gpu/driver.h"
 #include "state/allocations.h"
 #include "state/call.h"
-#include "state/guarded_memory.h"
 #include "state/quarantine.h"
 #include "state/startup.h"
 #include "state/tensors.h"

@@ -76,16 +76,10 @@ struct GraphUnderConstruction {
   }
 };
 
-struct KnownInstance {
-  std::shared_ptr<Graph> graph;
-  uint64_t frees_seen = 0;
-  uint64_t tensor_frees_seen = 0;
-};
-
 struct Registry {
   std::map<uint64_t, std::pair<Capture, GraphUnderConstruction>> captures;
   std::map<const void*, GraphUnderConstruction> graphs;
-  std::map<const void*, KnownInstance> instances;
+  std::map<const void*, std::shared_ptr<Instance>> instances;
 
   // With the kernels of its bodies. Those may never run, so their buffers need not be there.
   [[nodiscard]] GraphUnderConstruction flattened(CUgraph graph) const {
@@ -195,7 +189,7 @@ void record_body(CUgraph graph, CUgraph body) {
   registry->graphs[graph].bodies.push_back(body);
 }
 
-void record_instance(CUgraphExec instance, CUgraph graph, bool takes_markers) {
+void record_instance(CUgraphExec instance, CUgraph graph, CUcontext context, bool is_update, bool takes_markers) {
   const auto instantiated = std::make_shared<Graph>();
   instantiated->takes_markers = takes_markers;
   const Locked<Registry> registry;
@@ -203,20 +197,27 @@ void record_instance(CUgraphExec instance, CUgraph graph, bool takes_markers) {
   instantiated->kernels = std::move(whole.kernels);
   for (const auto& [key, use] : whole.buffers) instantiated->buffers.push_back(use);
   std::ranges::stable_sort(instantiated->buffers, {}, &Graph::BufferUse::kernel);
-  registry->instances[instance] = {instantiated};
+  std::shared_ptr<Instance>& record = registry->instances[instance];
+  if (!record || !is_update) (record = std::make_shared<Instance>())->context = context;
+  record->graph = instantiated;
+  record->frees_seen = record->tensor_frees_seen = 0;
 }
 
-std::shared_ptr<Graph> graph_of(CUgraphExec instance) {
+void forget_instances_of(CUcontext context) {
+  std::erase_if(Locked<Registry>()->instances, [&](const auto& entry) { return entry.second->context == context; });
+}
+
+std::shared_ptr<Instance> instance_record(const void* instance) {
   const Locked<Registry> registry;
   const auto found = registry->instances.find(instance);
-  return found != registry->instances.end() ? found->second.graph : nullptr;
+  return found != registry->instances.end() ? found->second : std::make_shared<Instance>();
 }
 
 bool is_in_an_instance(const Allocation& block) {
   bool is_held = false;
   const Locked<Registry> registry;
   for (const auto& [handle, instance] : registry->instances) {
-    for (const Work& node : instance.graph->kernels)
+    for (const Work& node : instance->graph->kernels)
       node.for_each_possible_address([&](uintptr_t word) { is_held = is_held || block.holds(word); });
   }
   return is_held;
@@ -258,14 +259,14 @@ void record_node_edit() { last_edit = next_sequence(); }
 
 bool arguments_may_be_edited(const Work& kernel) { return kernel.sequence <= last_edit.load(); }
 
-Instance record_replay(CUgraphExec instance) {
+Replayed record_replay(CUgraphExec instance) {
+  const std::shared_ptr<Instance> record = instance_record(instance);
   const Locked<Registry> registry;
-  const auto found = registry->instances.find(instance);
-  if (found == registry->instances.end()) return {};
+  if (!record->graph) return {record};
   const uint64_t frees = free_count();
   const uint64_t tensor_frees = watched_tensor_frees;
-  return {found->second.graph, std::exchange(found->second.frees_seen, frees) != frees,
-          std::exchange(found->second.tensor_frees_seen, tensor_frees) != tensor_frees};
+  return {record, record->graph, std::exchange(record->frees_seen, frees) != frees,
+          std::exchange(record->tensor_frees_seen, tensor_frees) != tensor_frees};
 }
 
 }  // namespace cudaguard

@@ -31,8 +31,22 @@ void record_child_node(CUgraph graph, CUgraphNode node, CUgraph child);
 void record_child_opened(CUgraphNode node, CUgraph child);
 // The body of a conditional node ends with the graph, in no call of its own.
 void record_body(CUgraph graph, CUgraph body);
-void record_instance(CUgraphExec instance, CUgraph graph, bool takes_markers);
-std::shared_ptr<Graph> graph_of(CUgraphExec instance);  // null if its instantiation was not seen
+
+// The one record of an instance. An update changes its graph.
+struct Instance {
+  CUcontext context = nullptr;
+  std::shared_ptr<Graph> graph;
+  uint64_t frees_seen = 0;
+  uint64_t tensor_frees_seen = 0;
+  Slots slots;
+};
+
+void record_instance(CUgraphExec instance, CUgraph graph, CUcontext context, bool is_update, bool takes_markers);
+void forget_instances_of(CUcontext context);
+
+// One whose instantiation was not seen gets a blank record, which is not kept.
+std::shared_ptr<Instance> instance_record(const void* instance);
+
 // Whether any word of a kernel's arguments points into it.
 bool is_in_an_instance(const Allocation& block);
 void record_graph_destroyed(const void* graph_or_instance);
@@ -54,11 +68,12 @@ NodeOrigins node_origins_in(CUgraph graph);
 void record_node_edit();
 bool arguments_may_be_edited(const Work& kernel);
 
-struct Instance {
-  std::shared_ptr<const Graph> graph;
-  bool memory_was_freed = false;  // anywhere, since the last replay
+struct Replayed {
+  std::shared_ptr<Instance> record;
+  std::shared_ptr<const Graph> graph{};  // null if its instantiation was not seen
+  bool memory_was_freed = false;         // anywhere, since the last replay
   bool watched_tensor_was_freed = false;
 };
-Instance record_replay(CUgraphExec instance);
+Replayed record_replay(CUgraphExec instance);
 
 }  // namespace cudaguard

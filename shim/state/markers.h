@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gpu/pinned_memory.h"
+#include "support/lock_ranks.h"
 
 namespace cudaguard {
 
@@ -33,7 +34,7 @@ class MarkerPool {
   Slot take_spare();
 
   CUcontext context_;
-  std::mutex mutex_;
+  Ranked<std::mutex> mutex_;
   std::vector<std::unique_ptr<PinnedMemory>> pages_;
   std::vector<Slot> spare_;
 };

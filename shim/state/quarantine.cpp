@@ -3,7 +3,7 @@
 #include <deque>
 #include <map>
 
-#include "state/guarded_memory.h"
+#include "evidence/padding.h"
 #include "support/lifetime.h"
 
 namespace cudaguard {

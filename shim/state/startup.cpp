@@ -12,9 +12,10 @@ namespace {
 
 // Plain globals, because a forked child needs its parent's.
 std::atomic<const Startup*> first_startup{nullptr};
-std::atomic<unsigned> startup_generation{0};
 std::atomic<const Stack*> last_fork{nullptr};
 std::atomic<int> driver_version_seen{0};
+
+RESET_BY_FORK std::atomic<bool> has_started_here{false};
 
 struct Runtimes {
   std::map<std::string, int> version_by_file;
@@ -27,7 +28,7 @@ const Startup* startup() { return first_startup.load(std::memory_order_acquire);
 void record_startup(Startup started) {
   const auto* kept = new Startup(std::move(started));
   const Startup* none = nullptr;
-  if (startup() == nullptr) startup_generation = fork_generation.load();
+  if (startup() == nullptr) has_started_here = true;
   if (!first_startup.compare_exchange_strong(none, kept)) delete kept;
 }
 
@@ -56,7 +57,7 @@ std::string kernel_module_version() {
 
 void record_fork(const Stack* at) { last_fork = at; }
 
-bool forked_after_startup() { return startup() != nullptr && startup_generation != fork_generation; }
+bool forked_after_startup() { return startup() != nullptr && !has_started_here; }
 
 const Stack* forked_at() { return last_fork; }
 

@@ -8,6 +8,7 @@
 #include "state/markers.h"
 #include "state/sequence.h"
 #include "support/brief_lock.h"
+#include "support/lock_ranks.h"
 
 namespace cudaguard {
 
@@ -42,8 +43,8 @@ class StreamRecord : public std::enable_shared_from_this<StreamRecord> {
 
   [[nodiscard]] const StreamIdentity& identity() const { return identity_; }
 
-  // Held while the guard uses the handle outside the program's calls on the stream. Its destruction waits for that.
-  [[nodiscard]] std::mutex& handle_use() const { return handle_use_; }
+  // Counts the guard's uses of the handle outside the program's calls on the stream. Its destruction waits for those.
+  [[nodiscard]] std::atomic<int>& handle_uses() const { return handle_uses_; }
 
   // Null until the first launch that is marked.
   [[nodiscard]] Markers* markers() const { return markers_.load(std::memory_order_acquire); }
@@ -118,7 +119,7 @@ class StreamRecord : public std::enable_shared_from_this<StreamRecord> {
   StreamIdentity identity_;
   std::atomic<Markers*> markers_{nullptr};
 
-  mutable BriefLock mutex_;  // guards what follows
+  mutable Ranked<BriefLock> mutex_;  // guards what follows
   std::vector<Work> ring_;
   size_t oldest_ = 0;
   size_t count_ = 0;
@@ -128,7 +129,7 @@ class StreamRecord : public std::enable_shared_from_this<StreamRecord> {
   Sequence last_outside_wait_ = 0;
   std::vector<Wait> waits_;
 
-  mutable std::mutex handle_use_;
+  mutable std::atomic<int> handle_uses_{0};
 };
 
 }  // namespace cudaguard

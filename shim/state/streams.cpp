@@ -4,6 +4,7 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <thread>
 #include <unordered_map>
 
 #include "gpu/driver.h"
@@ -118,10 +119,11 @@ bool has_live_handle(const StreamRecord& record) {
   return found != registry->streams.end() && found->second.get() == &record;
 }
 
-std::unique_lock<std::mutex> hold_handle(const StreamRecord& record) {
-  std::unique_lock hold(record.handle_use());
-  if (!has_live_handle(record)) hold.unlock();
-  return hold;
+HandleUse hold_handle(const StreamRecord& record) {
+  record.handle_uses()++;
+  HandleUse use(&record.handle_uses(), [](std::atomic<int>* uses) { --*uses; });
+  if (!has_live_handle(record)) use.reset();
+  return use;
 }
 
 std::shared_ptr<MarkerPool> marker_pool(CUcontext context) {
@@ -144,7 +146,7 @@ void retire_context(CUcontext context, Sequence finished) {
 
 void record_stream_destroyed(CUstream stream) {
   const auto record = retire_stream(*Locked<Registry>(), {stream});
-  if (record) const std::lock_guard last_use_is_over(record->handle_use());
+  while (record && record->handle_uses() != 0) std::this_thread::yield();
 }
 
 void count_created_stream() { created_streams++; }

@@ -12,9 +12,10 @@ StreamRecord* stream_record(CUstream stream);
 // False once it is destroyed. Another thread's default stream, and another context's, have no handle here either.
 bool has_live_handle(const StreamRecord& record);
 
-// The driver can crash on the handle of a destroyed stream. This owns a lock if the handle is live, and it stays so
-// meanwhile. Hold it only over calls that do not wait.
-[[nodiscard]] std::unique_lock<std::mutex> hold_handle(const StreamRecord& record);
+// The driver can crash on the handle of a destroyed stream. While this reference lives, the handle stays live; it is
+// null if the handle is not. Keep it only over calls that do not wait.
+using HandleUse = std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)>;
+[[nodiscard]] HandleUse hold_handle(const StreamRecord& record);
 
 std::shared_ptr<MarkerPool> marker_pool(CUcontext context);
 

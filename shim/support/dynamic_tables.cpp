@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "support/lifetime.h"
 #include "support/rounding.h"
 
 namespace cudaguard {
@@ -102,7 +103,8 @@ void DynamicTables::for_each_import(const std::function<void(const Import&)>& vi
       const uint32_t symbol = ELF64_R_SYM(relocation.r_info);
       const uintptr_t slot = bias_ + relocation.r_offset;
       if (symbol == 0 || symbols_[symbol].st_shndx != SHN_UNDEF || slot % sizeof(uintptr_t) != 0) continue;
-      visit({names_ + symbols_[symbol].st_name, reinterpret_cast<uintptr_t*>(slot), is_for_calls});
+      visit({names_ + symbols_[symbol].st_name, reinterpret_cast<uintptr_t*>(slot),
+             is_for_calls && holds(*reinterpret_cast<void**>(slot))});
     }
   }
 }
@@ -143,6 +145,8 @@ void DynamicTables::overwrite(uintptr_t* slot, uintptr_t value) const {
   // The loader seals whole pages only, so the last part of that range stays writable.
   const ElfW(Phdr)* range = segment_at(address, PT_GNU_RELRO);
   const bool is_sealed = range != nullptr && page + page_bytes <= bias_ + range->p_vaddr + range->p_memsz;
+  struct Unsealing {};
+  const Locked<Unsealing> one_thread_at_a_time;
   if (is_sealed && mprotect(reinterpret_cast<void*>(page), page_bytes, PROT_READ | PROT_WRITE) != 0) return;
   std::atomic_ref(*slot).store(value);
   if (is_sealed) mprotect(reinterpret_cast<void*>(page), page_bytes, PROT_READ);

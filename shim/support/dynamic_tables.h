@@ -17,7 +17,7 @@ class DynamicTables {
   struct Import {
     const char* name;
     uintptr_t* slot;
-    bool is_for_calls;  // may be unbound until the first call
+    bool is_unbound;  // until its first call, a lazy import points back into its own file
   };
 
   explicit DynamicTables(const dl_phdr_info& object);

@@ -17,6 +17,11 @@ namespace {
 // So that the section exists in every program that links this.
 [[gnu::used]] RESET_BY_FORK char placeholder = 0;
 
+constinit ForkAction zero_flags([] {
+  std::memset(__start_cudaguard_reset_by_fork, 0, __stop_cudaguard_reset_by_fork - __start_cudaguard_reset_by_fork);
+});
+constinit std::atomic<ForkAction*> latest_action{&zero_flags};
+
 struct ExitHandler {
   void (*run)();
   pid_t process;
@@ -24,9 +29,13 @@ struct ExitHandler {
 
 }  // namespace
 
-void abandon_state_of_parent() {
-  fork_generation++;
-  std::memset(__start_cudaguard_reset_by_fork, 0, __stop_cudaguard_reset_by_fork - __start_cudaguard_reset_by_fork);
+void ForkAction::enlist() {
+  if (is_enlisted_.exchange(true)) return;
+  while (!latest_action.compare_exchange_weak(next_, this)) continue;
+}
+
+void ForkAction::run_all() {
+  for (const ForkAction* each = latest_action; each != nullptr; each = each->next_) each->action_();
 }
 
 void at_exit_of_this_process(void (*handler)()) {

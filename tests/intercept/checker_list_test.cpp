@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "state/own_faults.h"
+#include "support/lifetime.h"
 
 namespace cudaguard {
 namespace {
@@ -24,6 +25,7 @@ struct Releases {
 };
 
 TEST(CheckerList, GoesOnAfterAnExceptionAndCountsIt) {
+  ForkAction::run_all();
   active_checkers.add({Checker::tracking});
   Steps steps;
   CheckerList<Throws, Releases>::after(steps, {});

@@ -24,6 +24,10 @@ TEST(Layers, AreEnforced) {
   EXPECT_EQ(problems_in({{"state/a.cpp", "rules/b.h"}, {"rules/b.cpp", "gpu/device.h"}}), "");
   EXPECT_THAT(problems_in({{"rules/b.cpp", "state/a.h"}}), HasSubstr("higher layer"));
   EXPECT_THAT(problems_in({{"rules/b.cpp", "gpu/nvml.h"}}), HasSubstr("a rule takes values"));
+  EXPECT_EQ(problems_in({{"checks/a/a.cpp", "checks/a/b.h"}, {"checks/a/c.cpp", "instrument/d.h"}}), "");
+  EXPECT_THAT(problems_in({{"checks/a/a.cpp", "checks/b/b.h"}}), HasSubstr("private to its folder"));
+  EXPECT_THAT(problems_in({{"intercept/a.cpp", "checks/b/b.h"}}), HasSubstr("private to its folder"));
+  EXPECT_THAT(problems_in({{"checks/a/rules.cpp", "gpu/nvml.h"}}), HasSubstr("a rule takes values"));
   EXPECT_THAT(problems_in({{"state/a.cpp", "state/b.h"}, {"state/b.cpp", "state/a.h"}}), HasSubstr("each other"));
 }
 

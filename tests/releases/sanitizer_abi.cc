@@ -1,5 +1,5 @@
 // scripts/check-releases compiles this against a release of the Sanitizer API's headers.
-#include "gpu/sanitizer_abi.h"
+#include "instrument/sanitizer_abi.h"
 
 #include <sanitizer.h>
 

@@ -4,12 +4,11 @@
 #include <cstring>
 #include <set>
 
-#include "checks/access/patching.h"
 #include "diagnose/framework_slack.h"
 #include "gpu/driver.h"
+#include "instrument/patching.h"
 #include "state/addresses.h"
 #include "state/allocations.h"
-#include "state/guarded_memory.h"
 #include "state/quarantine.h"
 #include "state/tensors.h"
 #include "support/lifetime.h"
@@ -39,8 +38,8 @@ bool may_adjoin(const Allocation& buffer) {
 
 class Judge {
  public:
-  Judge(const ProbedLaunch& launch, const Probe& probe, bool has_faulted, std::set<uintptr_t> swapped_words = {})
-      : launch_(launch), probe_(probe), has_faulted_(has_faulted), swapped_words_(std::move(swapped_words)) {}
+  Judge(const Subject& launch, const AccessJob& job, bool has_faulted, std::set<uintptr_t> swapped_words = {})
+      : launch_(launch), job_(job), has_faulted_(has_faulted), swapped_words_(std::move(swapped_words)) {}
 
   // `home` is the one buffer that the instruction also used.
   [[nodiscard]] std::optional<BadAccess> judge(const AccessSample& access, const Allocation* home) const {
@@ -48,7 +47,7 @@ class Judge {
     if (const Allocation* own = nearest_to(address); own != nullptr && own->holds(address))
       return straddling(access, *own);
     if (is_drivers_own(address) || is_in_graph_pool(address)) return std::nullopt;
-    if (launch_.is_in_graph && !padded_owner(address)) return std::nullopt;
+    if (launch_.is_in_graph() && !padded_owner(address)) return std::nullopt;
     const AddressDescription place = describe_address(address, launch_.sequence);
     if (place.block && place.block->allocated > launch_.sequence) return std::nullopt;
     if (place.tensor) return in_live(access, home, *place.tensor);
@@ -76,8 +75,8 @@ class Judge {
   }
 
   [[nodiscard]] bool is_in_a_table(const Allocation& buffer) const {
-    return std::ranges::any_of(launch_.ranges, [&](const ProbedBuffer& each) {
-      const std::string bytes = probe_.bytes_at(each.begin, std::min(each.end - each.begin, kMostReadBack));
+    return std::ranges::any_of(launch_.buffers, [&](const Allocation& each) {
+      const std::string bytes = job_.bytes_at(each.address, std::min(each.size, kMostReadBack));
       for (uint64_t word = 0, at = 0; at + sizeof word <= bytes.size(); at += sizeof word) {
         std::memcpy(&word, &bytes[at], sizeof word);
         if (word >= buffer.address && word <= buffer.end()) return true;
@@ -148,8 +147,8 @@ class Judge {
     return owner ? std::optional(BadAccess{Fault::out_of_bounds, access, *owner}) : std::nullopt;
   }
 
-  const ProbedLaunch& launch_;
-  const Probe& probe_;
+  const Subject& launch_;
+  const AccessJob& job_;
   bool has_faulted_;
   std::set<uintptr_t> swapped_words_;
 };
@@ -194,13 +193,13 @@ bool is_suspect_read(const AccessSample& access, Author author) {
 }
 
 // It was not, if the kernel wrote nothing, or if the same bytes are among those that it wrote to another buffer.
-bool was_computed_with(size_t source, const ProbedLaunch& launch, const Probe& probe, const ProbeResult& result) {
+bool was_computed_with(size_t source, const Subject& launch, const AccessJob& job, const ProbeResult& result) {
   constexpr auto kWrite = static_cast<size_t>(AccessKind::write);
   constexpr auto kAtomic = static_cast<size_t>(AccessKind::atomic);
   const AccessSample& access = result.buffers[source].unwritten;
   if (access.kind == AccessKind::atomic || result.buffers[source].highest_end[kWrite] != 0) return true;
   if (result.first_stray_count != 0) return false;
-  const std::string value = probe.bytes_at(access.address, std::min(access.bytes, 4U));
+  const std::string value = job.bytes_at(access.address, std::min(access.bytes, 4U));
   const uint64_t offset = access.address - launch.buffers[source].address;
   bool has_output = false;
   for (size_t index = 0; index < launch.buffers.size(); index++) {
@@ -210,7 +209,7 @@ bool was_computed_with(size_t source, const ProbedLaunch& launch, const Probe& p
     has_output = has_output || end != 0 || trace.highest_end[kAtomic] != 0;
     for (const uint64_t start : {begin, offset}) {
       if (start < begin || start >= end) continue;
-      if (contains(probe.bytes_at(launch.buffers[index].address + start, std::min(end - start, kMostReadBack)), value))
+      if (contains(job.bytes_at(launch.buffers[index].address + start, std::min(end - start, kMostReadBack)), value))
         return false;
     }
   }
@@ -219,17 +218,17 @@ bool was_computed_with(size_t source, const ProbedLaunch& launch, const Probe& p
 
 }  // namespace
 
-std::optional<BadAccess> judge_access(const ProbedLaunch& launch, const Probe& probe, const AccessSample& access) {
-  const Judge judge(launch, probe, false);
+std::optional<BadAccess> judge_access(const Subject& launch, const AccessJob& job, const AccessSample& access) {
+  const Judge judge(launch, job, false);
   const std::optional<BadAccess> bad = judge.judge(access, nullptr);
   return bad && !judge.is_harmless(*bad) ? bad : std::nullopt;
 }
 
-std::optional<BadAccess> worst_access(const ProbedLaunch& launch, const Probe& probe, const ProbeResult* result) {
-  const Judge judge(launch, probe, result == nullptr, stray_atomics_in(result));
+std::optional<BadAccess> worst_access(const Subject& launch, const AccessJob& job, const ProbeResult* result) {
+  const Judge judge(launch, job, result == nullptr, stray_atomics_in(result));
   std::optional<BadAccess> worst;
   if (result == nullptr) {
-    for (const AccessSample& access : probe.notes().first_strays) {
+    for (const AccessSample& access : job.notes().first_strays) {
       if (access.bytes != 0) keep_worse(worst, judge.judge(access, nullptr));
     }
     return worst;
@@ -242,7 +241,7 @@ std::optional<BadAccess> worst_access(const ProbedLaunch& launch, const Probe& p
   }
   for (size_t index = 0; index < launch.buffers.size(); index++) {
     const AccessSample& access = result->buffers[index].unwritten;
-    if (is_suspect_read(access, launch.arguments.author) && was_computed_with(index, launch, probe, *result))
+    if (is_suspect_read(access, launch.arguments.author) && was_computed_with(index, launch, job, *result))
       keep_worse(worst, BadAccess{Fault::unwritten, access, launch.buffers[index]});
   }
   return worst;

@@ -2,7 +2,8 @@
 
 #include <unordered_map>
 
-#include "checks/access/launch_buffers.h"
+#include "instrument/launch_buffers.h"
+#include "instrument/published.h"
 #include "state/sequence.h"
 #include "support/lifetime.h"
 
@@ -43,6 +44,11 @@ void note_maybe_written(uintptr_t address, uint64_t bytes) {
   if (!buffer) return;
   note_maybe_written(*buffer);
   if (address + bytes > buffer->end()) doubt_all_buffers();
+}
+
+void note_reachable(const Allocation& buffer) {
+  note_maybe_written(buffer);
+  publish_buffer(buffer);
 }
 
 void doubt_all_buffers() { Locked<Written>()->doubt_all(); }

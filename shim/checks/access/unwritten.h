@@ -10,6 +10,9 @@ bool is_unwritten(const Allocation& buffer);
 void note_maybe_written(const Allocation& buffer);
 void note_maybe_written(uintptr_t address, uint64_t bytes);
 
+// Its address has got into GPU memory, so any kernel can write it.
+void note_reachable(const Allocation& buffer);
+
 // Work ran whose writes are not known, such as a graph, or a kernel that follows pointers in GPU memory.
 void doubt_all_buffers();
 

@@ -5,18 +5,19 @@
 #include <utility>
 
 #include "calls/launches.h"
+#include "checks/arguments/rules.h"
 #include "diagnose/early_frees.h"
 #include "diagnose/failures.h"
+#include "libraries/calls/records.h"
 #include "report/reporter.h"
 #include "rules/argument_types.h"
 #include "rules/capture.h"
-#include "rules/deep.h"
 #include "rules/early_free.h"
+#include "rules/wording.h"
 #include "stack/origin.h"
 #include "state/addresses.h"
 #include "state/allocations.h"
 #include "state/graphs.h"
-#include "state/library_calls.h"
 #include "state/tensors.h"
 #include "support/lifetime.h"
 
@@ -39,9 +40,10 @@ bool is_users_launch(const Work& launch) {
   return entry->second;
 }
 
-bool needs_a_look(uintptr_t word, const Kernel* kernel, int device) {
-  if (!could_be_address(word)) return false;
-  if (const auto live = live_allocation_at(word)) {
+bool needs_a_look(const PointerWord& pointer, const Kernel* kernel, int device) {
+  const uintptr_t word = pointer.address;
+  if (!pointer.parameter) return false;
+  if (const auto& live = pointer.block) {
     return live->kind == MemoryKind::device && live->device != device && !peers_of(device).contains(live->device);
   }
   if (freed_allocation_at(word)) return true;
@@ -59,14 +61,12 @@ bool is_meant_as_freed(uintptr_t word, const Allocation& tensor, const Work& lau
 }
 
 // Only its very start counts: a pointer with an offset taken off may lead into any neighbour.
-void check_freed_tensors(const Work& launch) {
-  for (size_t index = 0; index < launch.kernel->parameters.size(); index++) {
-    const auto [offset, size] = launch.kernel->parameters[index];
-    const uintptr_t word = size == sizeof(void*) ? launch.argument_word(offset, size).value_or(0) : 0;
-    const auto tensor = could_be_address(word) ? tensor_at(word) : std::nullopt;
-    if (!tensor || tensor->freed == 0 || tensor->address != word || !is_meant_as_freed(word, *tensor, launch)) continue;
+void check_freed_tensors(const Work& launch, std::span<const PointerWord> pointers) {
+  for (const auto& [place, word, index, tensor, block] : pointers) {
+    if (!index || !tensor || tensor->freed == 0 || tensor->address != word || !is_meant_as_freed(word, *tensor, launch))
+      continue;
     if (!is_users_launch(launch)) return;
-    const Argument argument = typed_arguments(launch)[index];
+    const Argument argument = typed_arguments(launch)[*index];
     if (argument.is_number()) return;
     Finding finding = bad_argument(launch, freed_clue(argument.name(), word, *tensor, Weight::strong));
     finding.cause = bad_argument_cause(site_of(launch.stack));
@@ -116,12 +116,9 @@ void ArgumentChecker::before(const Launch& launch) {
   if (!launch.runs() || current_call().is_observed) return;
   const int device = launch.stream->identity().device;
   const Work& work = whole_work(launch);
-  if (!work.kernel->is_plain) check_freed_tensors(work);
-  const bool in_doubt = std::ranges::any_of(work.kernel->parameters, [&](const Parameter& parameter) {
-    const uint64_t word = work.argument_word(parameter.offset, parameter.size).value_or(0);
-    return parameter.size == sizeof(void*) && needs_a_look(word, work.kernel, device);
-  });
-  if (!in_doubt) return;
+  if (!work.kernel->is_plain) check_freed_tensors(work, pointers_in(launch));
+  const auto is_in_doubt = [&](const PointerWord& each) { return needs_a_look(each, work.kernel, device); };
+  if (std::ranges::none_of(pointers_in(launch), is_in_doubt)) return;
   const auto clues = find_clues(work, describe_arguments(work, device), CUDA_ERROR_ILLEGAL_ADDRESS);
   if (clues.empty() || clues[0].weight != Weight::strong) return;
   // Libraries pass a host pointer beside the value that it points to, as cuBLAS does with alpha.

@@ -1,4 +1,4 @@
-#include "checks/blame/markers.h"
+#include "checks/blame/blame.h"
 
 #include "calls/streams.h"
 #include "state/call.h"

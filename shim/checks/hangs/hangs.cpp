@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include "checks/hangs/waiters.h"
 #include "checks/hangs/watchdog.h"
 #include "state/call.h"
 #include "state/launch_queues.h"
 #include "state/streams.h"
-#include "state/waiters.h"
 #include "support/lifetime.h"
 
 namespace cudaguard {

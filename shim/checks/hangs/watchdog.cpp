@@ -4,14 +4,14 @@
 #include <map>
 #include <thread>
 
+#include "checks/hangs/rules.h"
+#include "checks/hangs/waiters.h"
 #include "diagnose/faults.h"
 #include "options/options.h"
 #include "report/reporter.h"
-#include "rules/hang.h"
 #include "state/call.h"
 #include "state/startup.h"
 #include "state/streams.h"
-#include "state/waiters.h"
 #include "support/lifetime.h"
 
 namespace cudaguard {

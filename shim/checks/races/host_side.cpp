@@ -2,15 +2,15 @@
 
 #include <utility>
 
-#include "checks/access/launch_buffers.h"
 #include "checks/races/host_signals.h"
 #include "checks/races/host_watch.h"
+#include "checks/races/rules.h"
 #include "checks/races/source_snapshots.h"
 #include "checks/races/system_calls.h"
 #include "diagnose/failures.h"
 #include "gpu/driver.h"
+#include "instrument/launch_buffers.h"
 #include "report/reporter.h"
-#include "rules/race.h"
 #include "state/call.h"
 #include "state/skipped.h"
 

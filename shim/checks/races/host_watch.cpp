@@ -9,13 +9,14 @@
 #include <csignal>
 #include <utility>
 
-#include "checks/access/launch_buffers.h"
+#include "checks/races/rules.h"
 #include "diagnose/failures.h"
-#include "rules/race.h"
+#include "instrument/launch_buffers.h"
 #include "state/allocations.h"
 #include "state/call.h"
 #include "state/skipped.h"
 #include "support/address.h"
+#include "support/lifetime.h"
 
 namespace cudaguard {
 namespace {
@@ -126,7 +127,8 @@ void lift_watches_in_child() {
 // A handler that the program installs later may pass signals on to ours, so ours is never put in front of it.
 bool has_handler() {
   static const bool is_installed = [] {
-    pthread_atfork(nullptr, nullptr, lift_watches_in_child);
+    static constinit ForkAction lift(lift_watches_in_child);
+    lift.enlist();
     struct sigaction& programs = watches().programs_handler;
     sigaction(SIGSEGV, nullptr, &programs);
     struct sigaction ours = programs;

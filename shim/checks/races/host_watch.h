@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "evidence/race.h"
-#include "state/vector_clock.h"
+#include "checks/races/evidence.h"
+#include "checks/races/vector_clock.h"
 
 namespace cudaguard {
 

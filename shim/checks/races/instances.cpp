@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "calls/copies.h"
+#include "checks/races/node_order.h"
 #include "checks/races/uses.h"
 #include "gpu/driver.h"
 #include "gpu/graph_layout.h"
 #include "state/graphs.h"
-#include "state/node_order.h"
 #include "state/skipped.h"
 #include "support/lifetime.h"
 
@@ -31,12 +31,10 @@ struct Step {
 };
 
 struct InstanceNodes {
-  std::vector<Step> steps;  // kept only while more may be learnt of one
-  HiddenOrder hidden = HiddenOrder::none;
+  std::vector<Step> steps;                      // kept only while more may be learnt of one
+  HiddenOrder hidden = HiddenOrder::waits;      // also if its nodes are not known
   std::shared_ptr<const ReplayUses> touches{};  // null until it has been judged
 };
-
-using Instances = std::unordered_map<const void*, InstanceNodes>;
 
 HiddenOrder read_launch(const Work& launch, Step& step) {
   LaunchBuffers buffers;
@@ -88,7 +86,7 @@ std::optional<InstanceNodes> read_nodes(CUgraph graph) {
   auto layout = layout_of(graph);
   if (!layout) return std::nullopt;
   const NodeOrigins origins = node_origins_in(graph);
-  InstanceNodes nodes;
+  InstanceNodes nodes{.hidden = HiddenOrder::none};
   for (GraphNode& node : *layout) {
     Step& step = nodes.steps.emplace_back(Step{std::move(node.after)});
     nodes.hidden = std::max(nodes.hidden, read_node(node, origins, step));
@@ -149,26 +147,25 @@ std::vector<Race> judge(InstanceNodes& nodes) {
 
 }  // namespace
 
-void read_instance(CUgraphExec instance, CUgraph graph) {
-  forget_nodes_of(instance);
+template <>
+constexpr LockRank kRankOf<InstanceNodes> = LockRank::graph_nodes;
+
+void read_instance(const Instance& instance, CUgraph graph) {
   std::optional<InstanceNodes> nodes = read_nodes(graph);
-  if (!nodes) return count_skipped("graphs were left out of the search for races, since their nodes may wait unseen");
-  Locked<Instances>()->emplace(instance, std::move(*nodes));
+  if (!nodes) count_skipped("graphs were left out of the search for races, since their nodes may wait unseen");
+  *Locked<InstanceNodes>(instance.slots) = std::move(nodes).value_or(InstanceNodes{});
 }
 
-void forget_nodes_of(const void* instance) { Locked<Instances>()->erase(instance); }
+void forget_nodes_of(const Instance& instance) { *Locked<InstanceNodes>(instance.slots) = {}; }
 
-bool is_order_visible(CUgraphExec instance) {
-  const Locked<Instances> instances;
-  const auto found = instances->find(instance);
-  return found != instances->end() && found->second.hidden == HiddenOrder::none;
+bool is_order_visible(const Instance& instance) {
+  return Locked<InstanceNodes>(instance.slots)->hidden == HiddenOrder::none;
 }
 
-JudgedReplay judge_replay(CUgraphExec instance, const NodeFootprints& measured) {
-  const Locked<Instances> instances;
-  const auto found = instances->find(instance);
-  if (found == instances->end()) return {};
-  InstanceNodes& nodes = found->second;
+JudgedReplay judge_replay(const Instance& instance, const NodeFootprints& measured) {
+  const Locked<InstanceNodes> locked(instance.slots);
+  InstanceNodes& nodes = *locked;
+  if (nodes.hidden == HiddenOrder::waits) return {};
   JudgedReplay judged;
   bool has_news = !nodes.touches;
   if (has_news || !measured.empty()) {

@@ -1,16 +1,23 @@
 // Races between the branches of a graph, and what a replay of it touches.
 #pragma once
 
-#include "checks/access/footprints.h"
+#include "checks/races/evidence.h"
+#include "checks/races/vector_clock.h"
+#include "instrument/footprints.h"
 
 namespace cudaguard {
 
 // Captured or built by hand, its edges are those that the driver holds now.
-void read_instance(CUgraphExec instance, CUgraph graph);
-void forget_nodes_of(const void* instance);
+void read_instance(const Instance& instance, CUgraph graph);
+void forget_nodes_of(const Instance& instance);
 
 // False if it is unknown, or may wait for or signal to something outside it.
-bool is_order_visible(CUgraphExec instance);
+bool is_order_visible(const Instance& instance);
+
+// CUDA starts a replay only when the last has ended, on whichever stream that was.
+struct LastReplay {
+  VectorClock clock;
+};
 
 struct ReplayUses {
   std::vector<MemoryUse> uses;
@@ -24,6 +31,6 @@ struct JudgedReplay {
 
 // A graph is judged when it first runs, since until then the program may change its instance. It is judged again when
 // a replay has measured kernels that never ran before.
-JudgedReplay judge_replay(CUgraphExec instance, const NodeFootprints& measured);
+JudgedReplay judge_replay(const Instance& instance, const NodeFootprints& measured);
 
 }  // namespace cudaguard

@@ -65,14 +65,10 @@ UseHistory::Conflicts Ordering::add_on_host(const StreamWork& work, const Memory
   return conflicts;
 }
 
-void Ordering::record_event(const void* event, StreamRecord& stream) {
-  events_[event] = order_.record(timeline_of(stream).id);
-}
-
 void Ordering::wait_for_event(StreamRecord& stream, const void* event) {
   const auto found = events_.find(event);
   if (found == events_.end()) return wait_for_unseen(stream);
-  order_.wait(timeline_of(stream).id, found->second);
+  wait(stream, found->second);
 }
 
 void Ordering::wait_for_unseen(StreamRecord& stream) {

@@ -3,8 +3,9 @@
 
 #include <unordered_map>
 
+#include "checks/races/use_history.h"
 #include "state/stream_record.h"
-#include "state/use_history.h"
+#include "support/lock_ranks.h"
 
 namespace cudaguard {
 
@@ -23,10 +24,11 @@ class Ordering {
   // For what takes effect at once, in no stream's order.
   UseHistory::Conflicts add_on_host(const StreamWork& work, const MemoryUse& use);
 
-  // A graph's instance counts as an event too, which each replay waits for and then records: CUDA starts one only when
-  // the last has ended, on whichever stream that was.
+  VectorClock clock_of(StreamRecord& stream) { return order_.record(timeline_of(stream).id); }
+  void wait(StreamRecord& stream, const VectorClock& clock) { order_.wait(timeline_of(stream).id, clock); }
+
   void add_event(const void* event) { events_[event] = {}; }
-  void record_event(const void* event, StreamRecord& stream);
+  void record_event(const void* event, StreamRecord& stream) { events_[event] = clock_of(stream); }
   void forget_event(const void* event) { events_.erase(event); }
   void wait_for_event(StreamRecord& stream, const void* event);
 
@@ -60,5 +62,8 @@ class Ordering {
   VectorClock unseen_waits_;
   size_t next_sweep_ = 0;
 };
+
+template <>
+inline constexpr LockRank kRankOf<Ordering> = LockRank::ordering;
 
 }  // namespace cudaguard

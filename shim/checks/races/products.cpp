@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "checks/races/uses.h"
-#include "diagnose/library_evidence.h"
-#include "diagnose/lt_descriptors.h"
-#include "rules/library_wording.h"
+#include "libraries/calls/evidence.h"
+#include "libraries/calls/lt_descriptors.h"
+#include "libraries/rules/wording.h"
 #include "support/lifetime.h"
 
 namespace cudaguard {

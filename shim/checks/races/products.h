@@ -3,7 +3,7 @@
 #pragma once
 
 #include "checks/races/ordering.h"
-#include "state/library_calls.h"
+#include "libraries/calls/records.h"
 
 namespace cudaguard {
 

@@ -4,22 +4,22 @@
 #include <utility>
 
 #include "calls/launches.h"
-#include "checks/access/footprints.h"
-#include "checks/access/graphs.h"
-#include "checks/access/sampling.h"
 #include "checks/races/host_side.h"
 #include "checks/races/host_watch.h"
 #include "checks/races/instances.h"
 #include "checks/races/ordering.h"
 #include "checks/races/pinned_pages.h"
 #include "checks/races/products.h"
+#include "checks/races/rules.h"
 #include "checks/races/source_snapshots.h"
 #include "checks/races/uses.h"
 #include "diagnose/failures.h"
 #include "gpu/driver.h"
 #include "gpu/graph_layout.h"
+#include "instrument/footprints.h"
+#include "instrument/graphs.h"
+#include "instrument/sampling.h"
 #include "rules/early_free.h"
-#include "rules/race.h"
 #include "state/allocations.h"
 #include "state/call.h"
 #include "state/graphs.h"
@@ -181,8 +181,9 @@ void RaceChecker::after(const Launch& launch, Status status) {
 }
 
 // Its uses count as its last launch's, since the library may have recorded an event after that.
-void RaceChecker::after_product(const RawLibraryCall& call) {
-  const std::optional<Product> product = launched_product(call);
+void RaceChecker::after(const RawLibraryCall& call, Status status) {
+  const std::optional<Product> product =
+      status.ok() && call.function->is_product ? launched_product(call) : std::nullopt;
   if (!product) return;
   std::vector<MemoryUse>& uses = empty_uses();
   append_uses(call, uses);
@@ -309,23 +310,16 @@ void RaceChecker::after(const AddNode& node, Status status) {
 
 void RaceChecker::after(const EditNode& edit, Status status) {
   if (!status.ok()) return;
-  if (edit.instance != nullptr) return forget_nodes_of(edit.instance);
+  if (edit.instance != nullptr) return forget_nodes_of(*instance_record(edit.instance));
   if (edit.kernel) record_edited_origin(edit.node, work_of_node(edit.kernel));
 }
 
 void RaceChecker::after(const Instantiate& instantiation, Status status) {
-  if (!status.ok()) return;
-  if (!instantiation.is_update) Locked<Ordering>()->add_event(*instantiation.instance);
-  read_instance(*instantiation.instance, instantiation.graph);
-}
-
-void RaceChecker::before(const DestroyGraph& destruction) {
-  forget_nodes_of(destruction.graph_or_instance);
-  Locked<Ordering>()->forget_event(destruction.graph_or_instance);
+  if (status.ok()) read_instance(*instance_record(*instantiation.instance), instantiation.graph);
 }
 
 void RaceChecker::before(const Replay& replay) {
-  if (!replay.runs() || is_order_visible(replay.instance)) return;
+  if (!replay.runs() || is_order_visible(*replay.record)) return;
   begin_signal_to_host();
   Settling()->wait_for_unseen(*replay.stream);
 }
@@ -334,13 +328,15 @@ void RaceChecker::before(const Replay& replay) {
 void RaceChecker::after(const Replay& replay, Status status) {
   end_signal_to_host(replay);
   if (!status.ok() || !replay.runs()) return;
-  const auto [new_races, touches] = judge_replay(replay.instance, current_node_footprints());
+  const auto [new_races, touches] = judge_replay(*replay.record, current_node_footprints());
   std::ranges::for_each(new_races, report_race);
   if (!touches) return;
   note_writes_to_host(touches->uses);
-  Locked<Ordering>()->wait_for_event(*replay.stream, replay.instance);
+  LastReplay last = *Locked<LastReplay>(replay.record->slots);
+  Locked<Ordering>()->wait(*replay.stream, last.clock);
   const Ordering::Added added = add(*replay.stream, {Kind::replay, replay.stack}, touches->uses);
-  Locked<Ordering>()->record_event(replay.instance, *replay.stream);
+  last.clock = Locked<Ordering>()->clock_of(*replay.stream);
+  *Locked<LastReplay>(replay.record->slots) = std::move(last);
   for (const MemoryUse& use : touches->pinned_sides) {
     // The graph may have outlived the buffer, whose pages are then another's.
     if (buffer_at(use.addresses.begin).value_or(Allocation{}).allocated != use.buffer.allocated) continue;

@@ -3,8 +3,8 @@
 
 #include "calls/events.h"
 #include "gpu/errors.h"
+#include "libraries/calls/records.h"
 #include "options/checkers.h"
-#include "state/library_calls.h"
 
 namespace cudaguard {
 
@@ -13,7 +13,7 @@ struct RaceChecker {
 
   static void before(const Launch& launch);
   static void after(const Launch& launch, Status status);
-  static void after_product(const RawLibraryCall& call);
+  static void after(const RawLibraryCall& call, Status status);
   static void after(const Copy& copy, Status status);
   static void after(const Allocate& request, Status status);
   static void after(const PlaceManaged& request, Status status);
@@ -38,7 +38,6 @@ struct RaceChecker {
   static void after(const AddNode& node, Status status);
   static void after(const EditNode& edit, Status status);
   static void after(const Instantiate& instantiation, Status status);
-  static void before(const DestroyGraph& destruction);
   static void before(const Replay& replay);
   static void after(const Replay& replay, Status status);
 };

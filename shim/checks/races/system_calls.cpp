@@ -7,7 +7,7 @@
 
 #include "checks/races/host_watch.h"
 #include "support/dynamic_tables.h"
-#include "support/redirection.h"
+#include "support/imports.h"
 
 namespace cudaguard {
 namespace {

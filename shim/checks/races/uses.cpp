@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include "checks/access/patching.h"
-#include "checks/access/published.h"
-#include "checks/access/sampling.h"
-#include "state/use_history.h"
+#include "instrument/measures.h"
+#include "instrument/published.h"
 
 namespace cudaguard {
 namespace {
 
-bool could_be_flag(const PointerArgument& argument) { return argument.buffer.size <= UseHistory::kMostFlagBytes; }
+bool could_be_flag(const PointerArgument& argument) { return argument.buffer.size <= kMostFlagBytes; }
 
 }  // namespace
 
@@ -45,7 +43,7 @@ bool may_signal_host(const LaunchBuffers& launch) {
 bool may_wait_for_flag(const Kernel& kernel, const LaunchBuffers& launch) {
   if (launch.author >= Author::framework) return false;
   if (habits_of(kernel).may_poll) return !starts_with_any(kernel.symbol, "_ZN3cub|_ZN6thrust");
-  return std::ranges::any_of(launch.pointers, could_be_flag) && has_outlasted_a_check(kernel);
+  return std::ranges::any_of(launch.pointers, could_be_flag) && measures_of(kernel).has_outlasted_a_check;
 }
 
 }  // namespace cudaguard

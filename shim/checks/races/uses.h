@@ -1,8 +1,8 @@
 // What a copy does to memory, and whether a kernel may pass order through it.
 #pragma once
 
-#include "checks/access/launch_buffers.h"
-#include "evidence/race.h"
+#include "checks/races/evidence.h"
+#include "instrument/launch_buffers.h"
 
 namespace cudaguard {
 

@@ -1,11 +1,10 @@
 #include "checks/targets/targets.h"
 
 #include <algorithm>
-#include <unordered_map>
 
+#include "checks/targets/rules.h"
 #include "diagnose/failures.h"
 #include "gpu/driver.h"
-#include "rules/target.h"
 #include "stack/origin.h"
 #include "state/modules.h"
 #include "support/lifetime.h"
@@ -13,12 +12,11 @@
 namespace cudaguard {
 namespace {
 
-using KnownLimits = std::unordered_map<const Kernel*, KernelLimits>;
-
-const KernelLimits& limits_of(CUfunction function, const Kernel& kernel) {
-  const auto [entry, added] = per_thread<KnownLimits>().try_emplace(&kernel);
-  if (added) entry->second = query_limits({function, kernel.is_library_kernel}, {}).value_or(KernelLimits{});
-  return entry->second;
+KernelLimits limits_of(CUfunction function, const Kernel& kernel) {
+  using KnownLimits = Locked<std::optional<KernelLimits>>;
+  if (const auto known = *KnownLimits(kernel.slots)) return *known;
+  const KernelLimits limits = query_limits({function, kernel.is_library_kernel}, {}).value_or(KernelLimits{});
+  return KnownLimits(kernel.slots)->emplace(limits);
 }
 
 // These choose their kernels by the GPU at hand, so on another they would launch something else.

@@ -2,6 +2,7 @@
 #include "gpu/driver.h"
 #include "gpu/nvml.h"
 #include "state/allocations.h"
+#include "state/graphs.h"
 #include "state/handles.h"
 #include "state/launch_queues.h"
 #include "state/modules.h"
@@ -28,6 +29,7 @@ void Tracking::after(const EndContext& end, Status status) {
   record_context_freed(end.context, at);
   record_handles_destroyed_with(end.context, at);
   forget_streams_of(end.context);
+  forget_instances_of(end.context);
   forget_kernel_handles();
 }
 

@@ -2,6 +2,7 @@
 
 #include "calls/launches.h"
 #include "checks/tracking/tracking.h"
+#include "gpu/driver.h"
 #include "gpu/graph_layout.h"
 #include "state/graphs.h"
 #include "state/modules.h"
@@ -36,7 +37,7 @@ void Tracking::after(const SetNodeAttribute& change, Status status) {
 
 void Tracking::after(const Instantiate& instantiation, Status status) {
   if (!status.ok()) return;
-  record_instance(*instantiation.instance, instantiation.graph,
+  record_instance(*instantiation.instance, instantiation.graph, current_context(), instantiation.is_update,
                   !instantiation.is_update && takes_markers(instantiation.graph));
 }
 

@@ -1,8 +1,8 @@
 #include "checks/tracking/tracking.h"
 #include "diagnose/postponed.h"
+#include "evidence/padding.h"
 #include "gpu/driver.h"
 #include "state/allocations.h"
-#include "state/guarded_memory.h"
 
 namespace cudaguard {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "checks/zones/guarded_memory.h"
 #include "checks/zones/hidden_memory.h"
 #include "checks/zones/padding_budget.h"
 #include "checks/zones/pool_statistics.h"
@@ -10,7 +11,6 @@
 #include "checks/zones/schedule.h"
 #include "gpu/driver.h"
 #include "options/options.h"
-#include "state/guarded_memory.h"
 #include "state/skipped.h"
 
 namespace cudaguard {

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "checks/zones/rules.h"
+#include "checks/zones/spills.h"
 #include "diagnose/failures.h"
 #include "diagnose/framework_slack.h"
 #include "report/reporter.h"
-#include "rules/deep.h"
-#include "rules/spills.h"
+#include "rules/wording.h"
 #include "stack/origin.h"
 #include "state/allocations.h"
 #include "state/sequence.h"

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "evidence/damage.h"
+#include "checks/zones/evidence.h"
 
 namespace cudaguard {
 

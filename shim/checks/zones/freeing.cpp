@@ -2,6 +2,7 @@
 #include <utility>
 #include "checks/zones/allocator.h"
 #include "checks/zones/damage.h"
+#include "checks/zones/guarded_memory.h"
 #include "checks/zones/hidden_memory.h"
 #include "checks/zones/padding_budget.h"
 #include "checks/zones/pool_statistics.h"
@@ -9,7 +10,6 @@
 #include "checks/zones/schedule.h"
 #include "gpu/driver.h"
 #include "state/graphs.h"
-#include "state/guarded_memory.h"
 #include "state/streams.h"
 
 namespace cudaguard {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "checks/zones/rules.h"
 #include "diagnose/failures.h"
 #include "options/options.h"
 #include "report/reporter.h"
-#include "rules/deep.h"
 #include "stack/origin.h"
 #include "state/allocations.h"
 #include "state/ending.h"

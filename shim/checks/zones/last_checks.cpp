@@ -4,11 +4,11 @@
 
 #include "calls/streams.h"
 #include "checks/zones/damage.h"
+#include "checks/zones/guarded_memory.h"
 #include "checks/zones/release.h"
 #include "checks/zones/schedule.h"
 #include "gpu/driver.h"
 #include "state/call.h"
-#include "state/guarded_memory.h"
 #include "state/skipped.h"
 #include "state/streams.h"
 #include "support/clock.h"

@@ -4,9 +4,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "checks/zones/guarded_memory.h"
 #include "gpu/driver.h"
 #include "stack/origin.h"
-#include "state/guarded_memory.h"
 #include "state/skipped.h"
 #include "state/startup.h"
 #include "support/lifetime.h"

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "checks/zones/damage.h"
-#include "state/guarded_memory.h"
+#include "checks/zones/guarded_memory.h"
 #include "state/quarantine.h"
 #include "state/skipped.h"
 #include "state/tensors.h"

@@ -1,7 +1,7 @@
 #include "checks/zones/tasks.h"
 
+#include "checks/zones/guarded_memory.h"
 #include "gpu/driver.h"
-#include "state/guarded_memory.h"
 #include "state/quarantine.h"
 #include "state/tensors.h"
 

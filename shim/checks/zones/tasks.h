@@ -3,8 +3,8 @@
 // One fill or check of one zone.
 #include <vector>
 
-#include "evidence/damage.h"
-#include "gpu/zone_kernels.h"
+#include "checks/zones/evidence.h"
+#include "checks/zones/kernels.h"
 
 namespace cudaguard {
 

@@ -4,6 +4,7 @@
 
 #include "calls/launches.h"
 #include "checks/zones/fresh_reads.h"
+#include "checks/zones/guarded_memory.h"
 #include "checks/zones/last_checks.h"
 #include "checks/zones/padding_budget.h"
 #include "checks/zones/release.h"
@@ -12,7 +13,6 @@
 #include "state/allocations.h"
 #include "state/call.h"
 #include "state/graphs.h"
-#include "state/guarded_memory.h"
 #include "state/launch_queues.h"
 #include "state/skipped.h"
 #include "state/tensors.h"
@@ -26,15 +26,17 @@ class Watch {
   Watch(const Queued& work, Writer writer) : stream_(*work.stream), writer_(writer) {}
 
   // A word in a struct may be stale, and a fill must never touch memory that another stream still uses.
-  void add(uintptr_t pointer, bool is_whole_argument) {
+  void add(const PointerWord& word) {
+    const uintptr_t pointer = word.address;
+    const bool is_whole_argument = word.parameter.has_value();
     if (!is_among_cuda_memory(pointer)) return;
-    if (const auto tensor = tensor_at(pointer)) {
+    if (const auto& tensor = word.tensor) {
       // A framework's plain kernels get their bounds from the tensors themselves.
       if (writer_.kernel != nullptr && writer_.kernel->is_plain) return;
       if (writer_.kernel != nullptr) add_tensor(*tensor, is_whole_argument);
     }
     // An `end` pointer counts too.
-    std::optional<Allocation> block = live_allocation_at(pointer);
+    std::optional<Allocation> block = word.block;
     if (block || (block = owner_of_red_zone(pointer))) return add_block(*block, is_whole_argument);
     if (const auto held = quarantined_at(pointer)) add_freed(*held);
   }
@@ -136,13 +138,12 @@ void ZoneChecker::after(const CreateContext& creation, Status status) {
 
 void ZoneChecker::before(const Launch& launch) {
   if (!has_kernels(launch)) return;
-  const Work& work = whole_work(launch);
   Watch watch(launch, {launch.kernel, launch.stack});
-  for (const auto [offset, size] : launch.kernel->parameters) {
-    const uintptr_t word = size == sizeof(void*) ? work.argument_word(offset, sizeof(void*)).value_or(0) : 0;
-    if (could_be_address(word)) watch.add(word, true);
+  for (const bool are_whole : {true, false}) {
+    for (const PointerWord& word : pointers_in(launch)) {
+      if (word.parameter.has_value() == are_whole) watch.add(word);
+    }
   }
-  work.for_each_possible_address([&](uintptr_t word) { watch.add(word, false); });
   std::move(watch).begin();
 }
 
@@ -154,7 +155,8 @@ void ZoneChecker::before(const Replay& replay) {
   Watch watch(replay, {has_one_kernel ? replay.graph->kernels[0].kernel : nullptr, replay.stack});
   // What a graph holds may be stale.
   if (replay.graph) {
-    for (const Graph::BufferUse& use : replay.graph->buffers) watch.add(use.pointer, false);
+    for (const Graph::BufferUse& use : replay.graph->buffers)
+      watch.add({0, use.pointer, {}, tensor_at(use.pointer), live_allocation_at(use.pointer)});
   }
   std::move(watch).begin();
 }

@@ -7,8 +7,8 @@
 #include "cli/doctor/python_packages.h"
 #include "cli/inspect/compatibility.h"
 #include "gpu/errors.h"
-#include "gpu/libraries.h"
-#include "rules/library_installation.h"
+#include "libraries/rules/installation.h"
+#include "libraries/tables/libraries.h"
 #include "support/files.h"
 
 namespace cudaguard::doctor {

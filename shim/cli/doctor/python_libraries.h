@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/doctor/diagnosis.h"
-#include "gpu/library_installation.h"
+#include "libraries/tables/installation.h"
 
 namespace cudaguard::doctor {
 

@@ -5,9 +5,9 @@
 
 #include "cli/explain/errors.h"
 #include "cli/explain/framework_messages.h"
-#include "cli/explain/library_topics.h"
 #include "gpu/errors.h"
-#include "gpu/library_statuses.h"
+#include "libraries/explain/topics.h"
+#include "libraries/tables/statuses.h"
 #include "report/catalogue.h"
 #include "support/text.h"
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <stdexcept>
+
+#include "helper/elf_file.h"
 
 namespace cudaguard::inspect {
 
@@ -12,10 +13,5 @@ constexpr uint64_t kMostUnpacked = uint64_t{32} << 30;     // from one zip file 
 constexpr uint64_t kLargestPayload = uint64_t{32} << 20;   // one cubin or PTX text that is read for its kernels' names
 constexpr uint64_t kMostModules = 1 << 20;                 // in one file
 constexpr uint64_t kMostDecompressed = uint64_t{4} << 30;  // from one file, for its kernels' names
-
-// A file that cannot be read as what it claims to be. The scan reports it and goes on.
-struct BadFile : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 }  // namespace cudaguard::inspect

@@ -1,8 +1,8 @@
 // Looks inside one cubin or PTX text.
 #pragma once
 
-#include "cli/inspect/elf_file.h"
 #include "gpu/fatbin.h"
+#include "helper/elf_file.h"
 
 namespace cudaguard::inspect {
 

@@ -8,7 +8,7 @@
 #include "cli/inspect/limits.h"
 #include "cli/inspect/zip_file.h"
 #include "support/files.h"
-#include "support/library_search.h"
+#include "support/loader_search.h"
 #include "support/text.h"
 
 namespace cudaguard::inspect {

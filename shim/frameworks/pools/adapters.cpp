@@ -3,6 +3,9 @@
 #include <array>
 #include <atomic>
 
+#include "support/elf_image.h"
+#include "support/text.h"
+
 namespace cudaguard {
 
 void PoolFinder::look() {
@@ -19,6 +22,17 @@ void PoolFinder::look() {
   }
   loads_seen = loads;
   is_looking = false;
+}
+
+std::map<std::string, uintptr_t> local_functions(const DynamicTables& library, std::string_view part) {
+  const ElfImage file = ElfImage::of_file(std::string(library.path()));
+  std::map<std::string, uintptr_t> found;
+  for (const ElfImage::Symbol& symbol : file.symbols(SHT_SYMTAB)) {
+    const bool is_function = ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF;
+    if (is_function && contains(symbol.name, part) && !contains(symbol.name, "."))
+      found.emplace(symbol.name, library.bias() + symbol.st_value);
+  }
+  return found;
 }
 
 }  // namespace cudaguard

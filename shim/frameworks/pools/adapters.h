@@ -1,7 +1,9 @@
 // Finds the frameworks' pools, once they are loaded, and hooks them. One that is not recognised is left alone.
 #pragma once
 
+#include <map>
 #include <span>
+#include <string>
 
 #include "calls/events.h"
 #include "gpu/errors.h"
@@ -33,5 +35,8 @@ bool redirect(const DynamicTables& object, uintptr_t function, Function* hook, F
   for (uintptr_t* slot : slots) object.overwrite(slot, reinterpret_cast<uintptr_t>(hook));
   return !slots.empty();
 }
+
+// Where the unexported functions whose symbol contains `part` lie, without the pieces that a compiler splits off.
+std::map<std::string, uintptr_t> local_functions(const DynamicTables& library, std::string_view part);
 
 }  // namespace cudaguard

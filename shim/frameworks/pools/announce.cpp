@@ -4,11 +4,11 @@
 
 #include "checks/checkers.h"
 #include "diagnose/failures.h"
+#include "evidence/padding.h"
 #include "stack/stack.h"
 #include "state/allocations.h"
 #include "state/call.h"
 #include "state/graphs.h"
-#include "state/guarded_memory.h"
 
 namespace cudaguard {
 namespace {

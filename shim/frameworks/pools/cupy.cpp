@@ -7,7 +7,6 @@
 #include "frameworks/pools/announce.h"
 #include "state/pools.h"
 #include "support/address.h"
-#include "support/local_symbols.h"
 
 namespace cudaguard {
 namespace {
@@ -112,14 +111,13 @@ bool follow_cupy(std::span<const DynamicTables> objects) {
   bool takes_one = false;
   uintptr_t destroy_function = 0;
   // The mangled name also proves the calling convention.
-  for (const auto& [symbol, address] : local_functions(std::string(module->path()), "4cupy_4cuda_6memory_")) {
+  for (const auto& [symbol, address] : local_functions(*module, "4cupy_4cuda_6memory_")) {
     if (contains(symbol, "__pyx_pw_") && contains(symbol, "_10MemoryPool_") &&
         (symbol.ends_with("mallocP7_objectPKS0_lS0_") || symbol.ends_with("mallocP7_objectS0_"))) {
-      malloc_function = module->bias() + address;
+      malloc_function = address;
       takes_one = symbol.ends_with("objectS0_");
     }
-    if (symbol.ends_with("__pyx_tp_dealloc_4cupy_4cuda_6memory_PooledMemoryP7_object"))
-      destroy_function = module->bias() + address;
+    if (symbol.ends_with("__pyx_tp_dealloc_4cupy_4cuda_6memory_PooledMemoryP7_object")) destroy_function = address;
   }
   const bool is_followed =
       malloc_function != 0 && destroy_function != 0 && find_in_python("PyObject_GetAttrString", python.attribute) &&

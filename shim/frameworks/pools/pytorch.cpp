@@ -9,7 +9,6 @@
 #include "frameworks/table.h"
 #include "state/pools.h"
 #include "support/address.h"
-#include "support/local_symbols.h"
 
 namespace cudaguard {
 namespace {
@@ -126,12 +125,11 @@ bool find_export(const DynamicTables& library, const char* symbol, Function*& fu
 
 // The wheels keep their symbol tables, and a mangled name also proves the parameters.
 bool hook_allocator(const DynamicTables& library, std::span<const uintptr_t> own_table) {
-  const std::vector<LocalFunction> members = local_functions(std::string(library.path()), kAllocatorClass);
+  const auto members = local_functions(library, kAllocatorClass);
   const auto member = [&](std::string_view starts) -> uintptr_t {
-    for (const auto& [symbol, address] : members) {
+    for (const auto& [symbol, function] : members) {
       const std::string_view rest =
           std::string_view(symbol).substr(symbol.find(kAllocatorClass) + kAllocatorClass.size());
-      const uintptr_t function = library.bias() + address;
       if (starts_with_any(rest, starts) && std::ranges::count(own_table, function) != 0) return function;
     }
     return 0;

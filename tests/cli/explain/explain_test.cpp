@@ -1,8 +1,8 @@
 #include <fstream>
 
 #include "cli/explain/pages.h"
-#include "gpu/library_statuses.h"
 #include "harness/process.h"
+#include "libraries/tables/statuses.h"
 
 namespace harness {
 namespace {

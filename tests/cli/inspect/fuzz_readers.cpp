@@ -51,20 +51,21 @@ void read_all_ways(const std::string& bytes, const std::string& name) {
     inspect::Inventory inventory(SIZE_MAX);
     inspect::read_binary(file, inspect::format_of(bytes.substr(0, inspect::kFirstBytes), name), inventory);
     counts.with_code += inventory.images().empty() ? 0 : 1;
-  } catch (const inspect::BadFile&) {
+  } catch (const BadFile&) {
     counts.refused++;
   }
-  helper::read_gpu_core({std::to_string(file)});
+  try {
+    helper::read_gpu_core(open_elf(file));
+  } catch (const BadFile&) {
+    counts.refused++;
+  }
   close(file);
 }
 
 }  // namespace
 
-// In place of the helper's own: the "path" is a descriptor.
+// In place of the helper's own.
 void cudaguard::helper::send(const Fields& /*fields*/) { counts.core_facts++; }
-helper::ElfHandle cudaguard::helper::open_elf(const std::string& path) {
-  return {elf_begin(std::stoi(path), ELF_C_READ, nullptr), elf_end};
-}
 
 int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape): one that escapes is a finding
   elf_version(EV_CURRENT);

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "kernels/access.h"
-#include "shim/gpu/sanitizer_abi.h"
+#include "shim/instrument/sanitizer_abi.h"
 #include "simulator/driver/state.h"
 #include "simulator/host_memory.h"
 

@@ -1,0 +1,34 @@
+// An access of a kernel that should not have been made.
+#pragma once
+
+#include "evidence/allocation.h"
+#include "evidence/code.h"
+#include "instrument/cubin_lines.h"
+#include "kernels/access.h"
+
+namespace cudaguard {
+
+struct BadAccess {
+  // The worst comes first.
+  enum class Fault { out_of_bounds, freed, other_buffer, unwritten };
+
+  Fault fault = Fault::out_of_bounds;
+  AccessSample access{};
+  Allocation buffer{};
+  bool buffer_is_nearest = false;     // only its distance ties the buffer to the access
+  std::optional<Allocation> other{};  // what the access landed in
+  uint64_t furthest_end = 0;          // of that instruction's accesses; zero if it is not known
+};
+
+struct AccessSite {
+  const Kernel* kernel = nullptr;
+  LaunchShape shape;
+  const Stack* stack = nullptr;
+  Author author = Author::user;
+  std::string library_call{};
+  std::vector<KernelLine> lines{};
+  bool has_faulted = false;
+  const Stack* replayed_at = nullptr;  // if it ran in a graph
+};
+
+}  // namespace cudaguard

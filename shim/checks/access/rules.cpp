@@ -1,0 +1,143 @@
+#include "checks/access/rules.h"
+
+#include <array>
+
+#include "rules/wording.h"
+#include "stack/names.h"
+#include "support/address.h"
+
+namespace cudaguard {
+namespace {
+
+const char* verb_of(AccessKind kind) {
+  constexpr std::array kVerbs{"read", "wrote", "atomically wrote"};
+  return kVerbs.at(static_cast<size_t>(kind));
+}
+
+std::string actor_text(const AccessSite& site) {
+  return site.library_call.empty() ? kernel_text(site.kernel->symbol) : text("a kernel of {}", site.library_call);
+}
+
+int64_t offset_of(const BadAccess& bad) { return static_cast<int64_t>(bad.access.address - bad.buffer.address); }
+
+const char* side_text(const BadAccess& bad) { return offset_of(bad) < 0 ? "before the start" : "past the end"; }
+
+void add_access(Finding& finding, const BadAccess& bad, const AccessSite& site) {
+  const AccessSample& access = bad.access;
+  const Dimensions block{access.block[0], access.block[1], access.block[2]};
+  const Dimensions thread{access.thread[0], access.thread[1], access.thread[2]};
+  finding.detail("access", text("{} at offset {}, by block {}, thread {}", counted(access.bytes, "byte"),
+                                offset_of(bad), dimensions_text(block), dimensions_text(thread)));
+  for (const KernelLine& line : site.lines)
+    finding.detail("", text("in {}  {}:{}", short_name(line.symbol), line.file, line.line));
+  finding.detail("launch", site.library_call.empty()
+                               ? shape_text(site.shape)
+                               : text("{}, {}", kernel_text(site.kernel->symbol), shape_text(site.shape)));
+  name_kernel(finding, site.kernel->symbol);
+  add_shape_values(finding, site.shape);
+  finding.value("offset", offset_of(bad)).value("access_bytes", uint64_t{access.bytes});
+  finding.value("block_index", block).value("thread_index", thread);
+  finding.history("replayed at", site.replayed_at);
+  add_history(finding, bad.buffer);
+  finding.at = site.stack;
+  finding.at_label = site.replayed_at != nullptr ? "put in a graph at" : "launched at";
+  finding.cause = text("{} {} {}", info(finding.rule).id, address_of(site.kernel), address_of(site.stack));
+  if (site.has_faulted) finding.note("the kernel faulted, so this is only one of its accesses");
+  if (site.lines.empty() && site.author == Author::user) finding.note("build with -lineinfo to see the kernel's line");
+}
+
+// Reading an array as wider elements overruns it by a whole multiple.
+void add_reach(Finding& finding, const BadAccess& bad) {
+  if (offset_of(bad) < 0 || bad.furthest_end <= bad.buffer.end()) return;
+  const uint64_t reach = bad.furthest_end - bad.buffer.address;
+  const uint64_t times = reach / bad.buffer.size;
+  if (reach == bad.buffer.size + bad.access.bytes) {
+    finding.note("it goes just one access too far");
+  } else if (reach % bad.buffer.size == 0 && (times == 2 || times == 4 || times == 8)) {
+    finding.note("it reaches exactly {} times the buffer's size, as if its elements were {} times as wide", times,
+                 times);
+  } else {
+    finding.note("it reaches {} past the end", counted(bad.furthest_end - bad.buffer.end(), "byte"));
+  }
+}
+
+void add_bounds_help(Finding& finding, const BadAccess& bad, const AccessSite& site) {
+  switch (site.author) {
+    case Author::triton:
+      finding.help("give this {} a mask, and check its strides",
+                   bad.access.kind == AccessKind::read ? "load" : "store");
+      break;
+    case Author::library:
+      finding.help("check this call's sizes, leading dimensions, strides and data types against the buffer's shape");
+      return;
+    case Author::framework:
+      finding.help("check the tensor's sizes and strides against its storage, and the range of any indices");
+      return;
+    case Author::user: finding.help("add a bounds check, and check the index, the stride and the element type");
+  }
+  if (bad.buffer.kind == MemoryKind::tensor && bad.furthest_end >= bad.buffer.end() + bad.buffer.size)
+    finding.help(
+        "if the kernel assumes a dense tensor, pass tensor.contiguous(): an expanded one has less storage than its "
+        "shape says");
+}
+
+Finding out_of_bounds(const BadAccess& bad, const AccessSite& site) {
+  Finding finding(Rule::access_out_of_bounds, "{} {} {} of {}", actor_text(site), verb_of(bad.access.kind),
+                  side_text(bad), allocation_text(bad.buffer));
+  add_access(finding, bad, site);
+  finding.cause = (bad.access.kind == AccessKind::read ? "read " : "") + out_of_bounds_cause(site.kernel);
+  if (bad.buffer_is_nearest) finding.note("no buffer holds that address; of the launch's buffers, this is the nearest");
+  add_reach(finding, bad);
+  add_bounds_help(finding, bad, site);
+  return finding;
+}
+
+Finding other_buffer(const BadAccess& bad, const AccessSite& site) {
+  Finding finding(Rule::access_other_buffer, "{} {} {} of {}, into another buffer", actor_text(site),
+                  verb_of(bad.access.kind), side_text(bad), allocation_text(bad.buffer));
+  add_access(finding, bad, site);
+  finding.detail("landed", position_text(bad.access.address, *bad.other), bad.other->allocated_at);
+  finding.note("the same instruction uses the first buffer, and no argument leads to the second");
+  add_bounds_help(finding, bad, site);
+  return finding;
+}
+
+Finding freed(const BadAccess& bad, const AccessSite& site) {
+  Finding finding(Rule::access_freed, "{} {} freed memory, which was {}", actor_text(site), verb_of(bad.access.kind),
+                  allocation_text(bad.buffer));
+  add_access(finding, bad, site);
+  if (bad.buffer_is_nearest)
+    finding.note("no argument points there: either the pointer is kept in GPU memory, or an index is far out of range");
+  if (bad.buffer.kind != MemoryKind::tensor) return finding.help("keep the buffer alive until after its last use");
+  return finding.help("keep a reference to the tensor until the launch: data_ptr() does not keep it alive");
+}
+
+Finding unwritten(const BadAccess& bad, const AccessSite& site) {
+  Finding finding(Rule::access_uninitialised, "{} {} uninitialised memory: nothing wrote to {} before it",
+                  actor_text(site), bad.access.kind == AccessKind::read ? "read" : "atomically updated",
+                  allocation_text(bad.buffer));
+  add_access(finding, bad, site);
+  if (bad.buffer.kind != MemoryKind::tensor)
+    return finding.help("initialise the buffer first, such as with cudaMemset");
+  return finding.help("initialise it first: make it with zeros(), not empty()");
+}
+
+}  // namespace
+
+Finding explain_access(const BadAccess& bad, const AccessSite& site) {
+  constexpr std::array kRules{out_of_bounds, freed, other_buffer, unwritten};
+  return kRules.at(static_cast<size_t>(bad.fault))(bad, site);
+}
+
+std::optional<Finding> check_tensor_map_span(uintptr_t address, uint64_t span, const Allocation& buffer) {
+  const uint64_t room = buffer.end() - address;
+  if (span <= room) return std::nullopt;
+  Finding finding(Rule::access_tensor_map, "this TMA descriptor reaches {} past the end of {}",
+                  counted(span - room, "byte"), allocation_text(buffer));
+  finding.note("its extents and strides span {} from {}", bytes_text(span), position_text(address, buffer));
+  finding.over_limit(span, room);
+  add_history(finding, buffer);
+  return finding.help("give the descriptor the buffer's real shape, strides and element type");
+}
+
+}  // namespace cudaguard

@@ -1,0 +1,86 @@
+#include "instrument/subject.h"
+
+#include <algorithm>
+#include <map>
+
+#include "state/sequence.h"
+
+namespace cudaguard {
+namespace {
+
+void list_buffers(Subject& subject) {
+  std::vector<Allocation> sorted;
+  for (const PointerArgument& each : subject.arguments.pointers) sorted.push_back(each.buffer);
+  std::ranges::sort(sorted, {}, &Allocation::address);
+  for (const Allocation& buffer : sorted) {
+    if (subject.buffers.size() == kMostProbedBuffers) break;
+    if (subject.buffers.empty() || buffer.address >= subject.buffers.back().end()) subject.buffers.push_back(buffer);
+  }
+}
+
+// A buffer that is newer than the node has only taken the place of the one that it was given.
+std::vector<PointerArgument> pointers_of(const Work& node) {
+  LaunchBuffers arguments;
+  read_buffers(node, arguments);
+  std::erase_if(arguments.pointers, [&](const auto& each) { return each.buffer.allocated > node.sequence; });
+  return std::move(arguments.pointers);
+}
+
+}  // namespace
+
+std::shared_ptr<const Footprint> footprint_of(const LaunchRun& run, const std::vector<PointerArgument>& pointers) {
+  Footprint footprint;
+  for (const auto& [buffer, touches] : run) {
+    ArgumentFootprint& seen = footprint.emplace_back(ArgumentFootprint{{}, 0, 0, touches});
+    for (const PointerArgument& each : pointers) {
+      if (each.buffer.allocated != buffer) continue;
+      if (seen.places.empty()) seen.pointer_offset = each.pointer - each.buffer.address;
+      seen.buffer_bytes = each.buffer.size;
+      seen.places.push_back(each.place);
+    }
+  }
+  std::ranges::sort(footprint, {}, [](const ArgumentFootprint& each) { return each.places.front(); });
+  return std::make_shared<const Footprint>(std::move(footprint));
+}
+
+Subject subject_of(const Launch& launch, const LaunchBuffers& arguments, bool is_routine) {
+  Subject subject{launch.kernel, launch.call.shape, launch.stack, current_sequence(), arguments, {}, is_routine};
+  if (current_library_call != nullptr) subject.library_function = current_library_call->function;
+  list_buffers(subject);
+  return subject;
+}
+
+std::vector<Subject> subjects_of(const Replay& replay) {
+  std::vector<Subject> subjects;
+  std::map<std::tuple<const Kernel*, Dimensions, Dimensions>, size_t> places;
+  for (const Work& node : replay.graph->kernels) {
+    const auto [place, is_new] = places.try_emplace({node.kernel, node.shape.grid, node.shape.block}, subjects.size());
+    if (is_new) subjects.push_back({node.kernel, node.shape, node.stack});
+    Subject& subject = subjects[place->second];
+    subject.nodes.push_back(&node);
+    subject.sequence = node.sequence;
+    std::ranges::move(pointers_of(node), std::back_inserter(subject.arguments.pointers));
+  }
+  for (Subject& subject : subjects) {
+    subject.replayed_at = replay.stack;
+    subject.arguments.author = author_of(*subject.kernel, subject.stack);
+    list_buffers(subject);
+  }
+  if (replay.graph->kernels.size() > kMostSubjectsAtOnce || shares_jobs(*replay.graph)) return subjects;
+  std::vector<Subject> for_each_node;
+  for (const Subject& subject : subjects) for_each_node.insert(for_each_node.end(), subject.nodes.size(), subject);
+  return for_each_node;
+}
+
+void add_node_footprints(const Subject& subject, std::span<const LaunchRun> runs, NodeFootprints& footprints) {
+  if (runs.size() != subject.nodes.size()) return;
+  for (const Work* node : subject.nodes) {
+    const std::vector<PointerArgument> pointers = pointers_of(*node);
+    std::vector<Sequence> buffers;
+    for (const PointerArgument& each : pointers) buffers.push_back(each.buffer.allocated);
+    if (const LaunchRun* run = run_of_node(buffers, runs))
+      footprints[hash_of_node(*node)] = footprint_of(*run, pointers);
+  }
+}
+
+}  // namespace cudaguard
