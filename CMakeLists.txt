@@ -3,6 +3,7 @@ project(cudaguard VERSION 0.1.0 LANGUAGES CXX)
 
 option(CUDAGUARD_TESTS "Build the simulator, the examples and the tests" ON)
 option(CUDAGUARD_WERROR "Treat warnings as errors" OFF)
+option(CUDAGUARD_UNITY "Compile each folder as one unit" OFF)
 set(CUDAGUARD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$" OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
@@ -22,10 +23,17 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   add_compile_options(-fsigned-char -Wno-psabi)
 endif()
 
-include(cmake/precompiled.cmake)
+find_program(CCACHE ccache)
+if(CCACHE)
+  # The folder is left out of the key, so that all builds share nvcc's objects.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_NOHASHDIR=1 ${CCACHE})
+endif()
+include(cmake/compile_time.cmake)
 include(cmake/toolkit.cmake)
 if(CUDAGUARD_SANITIZE)
-  add_compile_options(-O1 -g1 -fsanitize=${CUDAGUARD_SANITIZE} -fno-sanitize-recover=all)
+  # Of these flags, the last three only save compile time.
+  add_compile_options(-g1 -fsanitize=${CUDAGUARD_SANITIZE} -fno-sanitize-recover=all -Og -fno-sanitize=vptr
+                      --param=asan-instrumentation-with-call-threshold=0)
   add_link_options(-fsanitize=${CUDAGUARD_SANITIZE})
 endif()
 add_subdirectory(kernels)

@@ -39,7 +39,9 @@ file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp gpu/*.cpp options/*.cpp f
      report/*.cpp rules/*.cpp state/*.cpp libraries/tables/*.cpp libraries/rules/*.cpp)
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC . .. ${GENERATED})
-target_compile_definitions(core PUBLIC $<$<OR:$<CONFIG:Debug>,$<BOOL:${CUDAGUARD_SANITIZE}>>:CUDAGUARD_CHECK_LOCKS>)
+if(CUDAGUARD_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
+  target_compile_definitions(core PUBLIC CUDAGUARD_CHECK_LOCKS)
+endif()
 add_dependencies(core kernels layers)
 target_link_libraries(core PUBLIC cuda_headers fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
@@ -59,10 +61,13 @@ file(CONFIGURE OUTPUT ${GENERATED}/checker_headers.inc CONTENT "${checker_header
 file(GLOB hook_sources CONFIGURE_DEPENDS frameworks/*/*.cpp intercept/*.cpp libraries/hooks/*.cpp api/*.cpp)
 add_library(guard SHARED ${hook_sources})
 target_link_libraries(guard PRIVATE checkers)
+# hot_code.ld names these objects.
+set_source_files_properties(intercept/exports.cpp checks/blame/markers.cpp frameworks/pools/pytorch.cpp
+                            frameworks/pools/announce.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CUDAGUARD_SANITIZE)
   # A sanitizer calls dlsym before its own memory is there, and searches of whole segments cross its red zones.
   set_source_files_properties(intercept/loader.cpp intercept/real_functions.cpp support/loaded_objects.cpp
-                              intercept/rebinding.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+                              intercept/rebinding.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all SKIP_PRECOMPILE_HEADERS ON)
 endif()
 target_link_options(guard PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                     LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/hot_code.ld LINKER:-z,defs,-z,nodelete,-z,now)
@@ -95,7 +100,7 @@ target_include_directories(helper SYSTEM PRIVATE ${ELFUTILS_INCLUDE})
 target_link_libraries(helper PRIVATE core ${path_of_libdw.so.1} ${path_of_libelf.so.1})
 set_target_properties(helper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PRIVATE_FOLDER} INSTALL_RPATH "$ORIGIN")
 
-foreach(target core checkers guard tools)
-  precompile_common_headers(${target})
+foreach(target core checkers guard tools helper)
+  share_headers(${target})
 endforeach()
-precompile_common_headers(cli <CLI/CLI.hpp>)
+target_precompile_headers(cli PRIVATE <filesystem> <fmt/format.h> <CLI/CLI.hpp>)

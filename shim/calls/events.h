@@ -5,12 +5,13 @@
 #include <cuda.h>
 #include <driver_types.h>
 
-#include <array>
 #include <span>
 
 #include "evidence/allocation.h"
 #include "evidence/handle.h"
 #include "evidence/transfer.h"
+#include "gpu/errors.h"
+#include "options/checkers.h"
 #include "state/graphs.h"
 #include "state/stream_record.h"
 

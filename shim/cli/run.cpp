@@ -8,7 +8,6 @@
 #include "cli/supervisor.h"
 #include "options/options.h"
 #include "report/sink.h"
-#include "support/files.h"
 #include "support/loaded_objects.h"
 #include "support/text.h"
 

@@ -2,7 +2,6 @@
 
 #include "diagnose/arguments.h"
 #include "diagnose/shortage.h"
-#include "gpu/driver.h"
 #include "report/stack_text.h"
 #include "rules/capture.h"
 #include "rules/device.h"

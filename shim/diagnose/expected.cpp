@@ -4,9 +4,12 @@
 
 #include <algorithm>
 
+#include "frameworks/table.h"
 #include "gpu/visible_devices.h"
 #include "stack/origin.h"
+#include "state/skipped.h"
 #include "state/startup.h"
+#include "support/address.h"
 
 namespace cudaguard {
 namespace {
@@ -23,6 +26,22 @@ bool is_inside(const CallPath& path, std::string_view ProbeHabits::*functions) {
     return std::ranges::any_of(
         path.frames, [&](const Frame& frame) { return contains_any(frame.symbol, framework.probes.*functions); });
   });
+}
+
+constexpr uint64_t kPoolRounding = 512;
+
+bool is_frameworks_own(const Stack* launch) {
+  const Framework* launcher = framework_in(calling_file(launch));
+  return launcher != nullptr && !launcher->is_nvidias && !launcher->launches_users_kernels;
+}
+
+// Where the program called the framework. A tensor's stack has no native frames if it has Python's.
+std::pair<std::string, int> calling_line(const Stack* stack) {
+  if (!stack->python.empty()) return {std::string(stack->python.front().file), stack->python.front().line};
+  for (const Frame& frame : call_path(stack).frames) {
+    if (!is_framework(frame.object)) return {frame.file, frame.line};
+  }
+  return {};
 }
 
 }  // namespace
@@ -101,6 +120,16 @@ Handling handling_on_stack(const Failure& failure) {
       return Handling::postpone_until_failed_exit;
   }
   return Handling::report;
+}
+
+bool stays_in_frameworks_slack(const Allocation& buffer, uintptr_t first, uintptr_t end, const Stack* launch) {
+  const uint64_t rounded = round_up(buffer.size, kPoolRounding);
+  if (buffer.kind != MemoryKind::tensor || first < buffer.address || end > buffer.address + rounded) return false;
+  if (buffer.allocated_at == nullptr || !is_frameworks_own(launch)) return false;
+  const auto line = calling_line(launch);
+  if (line.second == 0 || line != calling_line(buffer.allocated_at)) return false;
+  count_skipped("overruns were a framework's own, and stayed in the slack of a tensor that the same call made");
+  return true;
 }
 
 }  // namespace cudaguard

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "evidence/allocation.h"
 #include "state/call.h"
 
 namespace cudaguard {
@@ -29,5 +30,11 @@ Expectation expectation_of(const Failure& failure, std::string_view caller_file)
 
 // The same for what only symbols show; asked just before a report would be printed.
 Handling handling_on_stack(const Failure& failure);
+
+// Some of a framework's own kernels run a little past the end of their output, into the bytes that its pool adds by
+// rounding up. That harms nothing, and the user, who chose neither the kernel nor the size, could not mend it.
+// Whether one call of a framework made both the tensor and the launch, and the bytes from `first` up to `end` lie in
+// the tensor's rounding. It counts those that do as skipped.
+bool stays_in_frameworks_slack(const Allocation& buffer, uintptr_t first, uintptr_t end, const Stack* launch);
 
 }  // namespace cudaguard

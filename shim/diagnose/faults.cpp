@@ -13,7 +13,6 @@
 #include "report/reporter.h"
 #include "report/stack_text.h"
 #include "rules/core_dump.h"
-#include "rules/fault.h"
 #include "stack/origin.h"
 #include "state/addresses.h"
 #include "state/device_asserts.h"

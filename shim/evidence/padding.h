@@ -2,7 +2,7 @@
 #pragma once
 
 #include "evidence/allocation.h"
-#include "support/rounding.h"
+#include "support/address.h"
 
 namespace cudaguard {
 

@@ -1,7 +1,6 @@
 // How CUDA started in a process, and which GPUs that process sees.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>

@@ -1,7 +1,6 @@
 #include "evidence/work.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace cudaguard {
 namespace {

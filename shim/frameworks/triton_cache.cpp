@@ -1,6 +1,5 @@
 #include "frameworks/triton_cache.h"
 
-#include <algorithm>
 #include <array>
 #include <filesystem>
 

@@ -4,8 +4,8 @@
 
 #include <atomic>
 
+#include "support/address.h"
 #include "support/loaded_objects.h"
-#include "support/peek.h"
 
 namespace cudaguard {
 namespace {

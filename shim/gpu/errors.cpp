@@ -4,7 +4,6 @@
 #include <driver_types.h>
 
 #include <algorithm>
-#include <span>
 
 #include "gpu/newer_errors.h"
 #include "support/text.h"

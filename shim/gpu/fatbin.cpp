@@ -7,8 +7,8 @@
 #include <cstring>
 #include <optional>
 
+#include "support/address.h"
 #include "support/peek.h"
-#include "support/rounding.h"
 #include "support/text.h"
 
 namespace cudaguard {

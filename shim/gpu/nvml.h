@@ -1,9 +1,7 @@
 // What NVML knows and CUDA does not: hidden GPUs, other processes, and the card's health. NVML is optional.
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "gpu/device.h"

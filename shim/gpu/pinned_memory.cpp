@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "gpu/driver.h"
-#include "support/peek.h"
+#include "support/address.h"
 
 namespace cudaguard {
 

@@ -4,7 +4,6 @@
 #include <gelf.h>
 
 #include <memory>
-#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>

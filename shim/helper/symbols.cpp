@@ -2,7 +2,6 @@
 #include <elfutils/libdwfl.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 
 #include "helper/jobs.h"

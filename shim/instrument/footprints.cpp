@@ -9,7 +9,7 @@
 namespace cudaguard {
 namespace {
 
-constexpr size_t kMostKept = 1 << 15;
+constexpr size_t kMostFootprints = 1 << 15;
 
 struct Kept {
   std::shared_ptr<const Footprint> footprint;
@@ -69,7 +69,7 @@ void append(const Footprint& footprint, Proof of_launch, const LaunchBuffers& la
 
 void keep_footprint(const LaunchBuffers& launch) {
   const Locked<Footprints> footprints;
-  if (footprints->by_key.size() > kMostKept) footprints->by_key.clear();
+  if (footprints->by_key.size() > kMostFootprints) footprints->by_key.clear();
   for (const uint64_t key : {key_with_numbers(launch), launch.kernel_and_shape}) {
     Kept& kept = footprints->by_key[key];
     kept.varies = kept.varies || (kept.footprint && differ(*kept.footprint, *launch.measured));

@@ -1,7 +1,6 @@
 #include "instrument/launch_buffers.h"
 
 #include <algorithm>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "stack/origin.h"

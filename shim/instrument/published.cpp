@@ -11,6 +11,7 @@ namespace cudaguard {
 namespace {
 
 struct PublishedOnHost {
+  static constexpr LockRank kRank = LockRank::published;
   std::map<uintptr_t, Sequence> buffers;
   bool has_managed_variable = false;
 };

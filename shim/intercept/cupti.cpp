@@ -2,13 +2,12 @@
 
 #include <cupti_callbacks.h>
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "diagnose/failures.h"
 #include "diagnose/last_error.h"
-#include "intercept/look_ups.h"
+#include "intercept/entry_points.h"
 #include "state/cupti_subscription.h"
 #include "state/driver_words.h"
 #include "support/lifetime.h"

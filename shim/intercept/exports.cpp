@@ -1,7 +1,5 @@
 // Turns each row of entry_points.def into an EntryPoint, its wrappers and an exported symbol.
 
-#include <array>
-
 #define ARG(n) std::get<n>(arguments)
 #define WATCH OtherCall()
 

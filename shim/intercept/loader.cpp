@@ -1,7 +1,6 @@
 // The hooks on dlsym and dlopen. Both functions act on behalf of their caller (RTLD_NEXT, RUNPATH), which they know
 // by the return address. So each hook only looks, and then jumps to the real one with the stack as it found it.
 #include <dlfcn.h>
-#include <link.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 

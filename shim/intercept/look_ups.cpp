@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "intercept/newer_functions.h"
-#include "libraries/hooks/imports.h"
+#include "libraries/hooks/loader.h"
 #include "state/unseen_work.h"
 #include "support/address.h"
 #include "support/loaded_objects.h"

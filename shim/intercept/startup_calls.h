@@ -2,8 +2,6 @@
 #pragma once
 
 #include "calls/events.h"
-#include "gpu/errors.h"
-#include "options/checkers.h"
 
 namespace cudaguard {
 

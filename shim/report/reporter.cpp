@@ -1,7 +1,5 @@
 #include "report/reporter.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
@@ -35,6 +33,7 @@ struct Reported {
 };
 
 struct Ledger {
+  static constexpr LockRank kRank = LockRank::ledger;
   std::vector<Reported> reported;
   std::map<std::string, size_t> by_cause;
   size_t printed = 0;

@@ -1,7 +1,5 @@
 #include "report/summary.h"
 
-#include <unistd.h>
-
 #include <map>
 #include <utility>
 

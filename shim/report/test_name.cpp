@@ -1,6 +1,5 @@
 #include "report/test_name.h"
 
-#include <algorithm>
 #include <array>
 #include <utility>
 

@@ -3,14 +3,12 @@
 #include <algorithm>
 
 #include "frameworks/pytorch_asserts.h"
-#include "frameworks/table.h"
 #include "rules/advice.h"
 #include "rules/argument_types.h"
 #include "rules/core_dump.h"
 #include "rules/device_assert.h"
 #include "rules/early_free.h"
 #include "rules/hardware.h"
-#include "rules/suspects.h"
 #include "rules/wording.h"
 
 namespace cudaguard {

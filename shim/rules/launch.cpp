@@ -1,7 +1,7 @@
 #include "rules/launch.h"
 
 #include "rules/wording.h"
-#include "support/rounding.h"
+#include "support/address.h"
 
 namespace cudaguard {
 namespace {

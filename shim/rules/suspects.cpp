@@ -1,6 +1,5 @@
 #include "rules/suspects.h"
 
-#include <algorithm>
 #include <map>
 
 #include "frameworks/pytorch_asserts.h"

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "stack/names.h"
-#include "support/address.h"
 
 namespace cudaguard {
 

@@ -1,8 +1,5 @@
 #include "stack/origin.h"
 
-#include <algorithm>
-#include <array>
-
 #include "stack/names.h"
 #include "support/python_packages.h"
 #include "support/text.h"

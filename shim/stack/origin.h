@@ -1,7 +1,6 @@
 // Whose code a frame is: CUDA's, a framework's or the user's.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

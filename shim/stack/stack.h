@@ -2,8 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "stack/python_frames.h"

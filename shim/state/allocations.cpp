@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <deque>
 #include <map>
-#include <set>
 
 #include "state/ranges.h"
 #include "state/sequence.h"
@@ -17,7 +16,8 @@ constexpr size_t kMostFreed = 4096;
 
 using Ranges = std::map<uintptr_t, Allocation>;  // by address; they never overlap
 
-struct Registry {
+struct Allocations {
+  static constexpr LockRank kRank = LockRank::allocations;
   Ranges live;
   Ranges freed;
   std::deque<Allocation> free_order;
@@ -37,7 +37,7 @@ void erase_overlapping(Ranges& ranges, const Allocation& allocation) {
   ranges.erase(first_ending_after(ranges, allocation.address), ranges.lower_bound(allocation.end()));
 }
 
-Ranges::iterator move_to_freed(Registry& registry, Ranges::iterator entry, const Stack* at, CUstream on = nullptr) {
+Ranges::iterator move_to_freed(Allocations& registry, Ranges::iterator entry, const Stack* at, CUstream on = nullptr) {
   Allocation& allocation = registry.freed[entry->first] = entry->second;
   allocation.freed_at = at;
   allocation.freed = next_sequence();
@@ -58,7 +58,7 @@ Ranges::iterator move_to_freed(Registry& registry, Ranges::iterator entry, const
 
 void record_allocation(const Allocation& allocation) {
   if (allocation.address == 0 || allocation.size == 0) return;
-  const Locked<Registry> registry;
+  const Locked<Allocations> registry;
   erase_overlapping(registry->live, allocation);  // freed by a call that no hook saw
   erase_overlapping(registry->freed, allocation);
   registry->live.emplace(allocation.address, allocation);
@@ -69,7 +69,7 @@ void record_allocation(const Allocation& allocation) {
 
 std::vector<Allocation> record_free(uintptr_t address, uint64_t size, const Stack* at, CUstream on) {
   std::vector<Allocation> taken;
-  const Locked<Registry> registry;
+  const Locked<Allocations> registry;
   for (auto entry = registry->live.find(address); entry != registry->live.end() && entry->first - address < size;) {
     taken.push_back(entry->second);
     entry = move_to_freed(*registry, entry, at, on);
@@ -78,7 +78,7 @@ std::vector<Allocation> record_free(uintptr_t address, uint64_t size, const Stac
 }
 
 void record_context_freed(CUcontext context, const Stack* at) {
-  const Locked<Registry> registry;
+  const Locked<Allocations> registry;
   for (auto entry = registry->live.begin(); entry != registry->live.end();) {
     Allocation& allocation = entry->second;
     const bool outlives_it = allocation.kind == MemoryKind::pooled || allocation.kind == MemoryKind::mapped;
@@ -89,19 +89,19 @@ void record_context_freed(CUcontext context, const Stack* at) {
 }
 
 void forget_freed(uintptr_t address, uint64_t size) {
-  erase_overlapping(Locked<Registry>()->freed, {.address = address, .size = std::max<uint64_t>(size, 1)});
+  erase_overlapping(Locked<Allocations>()->freed, {.address = address, .size = std::max<uint64_t>(size, 1)});
 }
 
 std::optional<Allocation> live_allocation_at(uintptr_t address) {
-  return containing(Locked<Registry>()->live, address);
+  return containing(Locked<Allocations>()->live, address);
 }
 
 std::optional<Allocation> freed_allocation_at(uintptr_t address) {
-  return containing(Locked<Registry>()->freed, address);
+  return containing(Locked<Allocations>()->freed, address);
 }
 
 std::optional<Allocation> allocation_freed_since(uintptr_t address, Sequence point) {
-  const Locked<Registry> registry;
+  const Locked<Allocations> registry;
   const auto& all = registry->free_order;
   const auto found =
       std::find_if(std::ranges::upper_bound(all, point, {}, &Allocation::freed), all.end(),
@@ -112,7 +112,7 @@ std::optional<Allocation> allocation_freed_since(uintptr_t address, Sequence poi
 bool any_padded_allocation() { return ever_padded; }
 
 std::optional<Allocation> owner_of_red_zone(uintptr_t address) {
-  const Locked<Registry> registry;
+  const Locked<Allocations> registry;
   const auto next = registry->live.upper_bound(address);
   if (next != registry->live.end() && address >= next->second.real_address()) return next->second;
   if (next == registry->live.begin()) return std::nullopt;
@@ -122,7 +122,7 @@ std::optional<Allocation> owner_of_red_zone(uintptr_t address) {
 
 std::vector<Allocation> padded_allocations(CUcontext context) {
   std::vector<Allocation> padded;
-  const Locked<Registry> registry;
+  const Locked<Allocations> registry;
   for (const auto& [address, allocation] : registry->live) {
     if (allocation.is_padded() && allocation.context == context && allocation.kind != MemoryKind::imported)
       padded.push_back(allocation);
@@ -132,16 +132,16 @@ std::vector<Allocation> padded_allocations(CUcontext context) {
 
 uint64_t free_count() { return frees; }
 
-void record_physical(uint64_t handle, const Allocation& memory) { Locked<Registry>()->physical[handle] = memory; }
+void record_physical(uint64_t handle, const Allocation& memory) { Locked<Allocations>()->physical[handle] = memory; }
 
 std::optional<Allocation> take_physical(uint64_t handle) {
-  const auto node = Locked<Registry>()->physical.extract(handle);
+  const auto node = Locked<Allocations>()->physical.extract(handle);
   return node ? std::optional(node.mapped()) : std::nullopt;
 }
 
 std::vector<Allocation> live_allocations(const std::function<bool(const Allocation&)>& wanted) {
   std::vector<Allocation> found;
-  const Locked<Registry> registry;
+  const Locked<Allocations> registry;
   for (const auto* kind : {&registry->live, &registry->physical}) {
     for (const auto& [key, allocation] : *kind) {
       if (wanted(allocation) && allocation.kind != MemoryKind::imported) found.push_back(allocation);
@@ -150,8 +150,8 @@ std::vector<Allocation> live_allocations(const std::function<bool(const Allocati
   return found;
 }
 
-void record_peer_access(int from_device, int to_device) { Locked<Registry>()->peers[from_device].insert(to_device); }
+void record_peer_access(int from_device, int to_device) { Locked<Allocations>()->peers[from_device].insert(to_device); }
 
-std::set<int> peers_of(int device) { return Locked<Registry>()->peers[device]; }
+std::set<int> peers_of(int device) { return Locked<Allocations>()->peers[device]; }
 
 }  // namespace cudaguard

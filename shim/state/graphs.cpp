@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "rules/argument_types.h"
@@ -76,7 +77,9 @@ struct GraphUnderConstruction {
   }
 };
 
-struct Registry {
+struct Graphs {
+  static constexpr LockRank kRank = LockRank::graphs;
+
   std::map<uint64_t, std::pair<Capture, GraphUnderConstruction>> captures;
   std::map<const void*, GraphUnderConstruction> graphs;
   std::map<const void*, std::shared_ptr<Instance>> instances;
@@ -106,13 +109,13 @@ RESET_BY_FORK std::atomic<size_t> capture_count{0};
 RESET_BY_FORK std::atomic<size_t> graphics_captures{0};
 
 void record_capture(const Capture& capture) {
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   registry->captures[capture.id].first = capture;
   capture_count = registry->captures.size();
 }
 
 void record_capture_broken(uint64_t id, std::string call, const Stack* at) {
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   const auto found = registry->captures.find(id);
   if (found == registry->captures.end() || !found->second.first.broken_by.empty()) return;
   found->second.first.broken_by = std::move(call);
@@ -121,13 +124,13 @@ void record_capture_broken(uint64_t id, std::string call, const Stack* at) {
 
 void record_captured_kernel(uint64_t id, Work launch) {
   const std::vector<Graph::BufferUse> uses = buffers_of(launch);
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   const auto found = registry->captures.find(id);
   if (found != registry->captures.end()) found->second.second.add(std::move(launch), uses);
 }
 
 void record_capture_ended(uint64_t id, CUgraph graph) {
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   auto ended = registry->captures.extract(id);
   // It may have had nodes before, or got some by hand during the capture.
   if (ended && graph != nullptr) {
@@ -144,13 +147,13 @@ std::optional<Capture> nearest_capture() {
     const Capture& capture = entry.second.first;
     return std::tuple(capture.thread == thread, capture.mode == CU_STREAM_CAPTURE_MODE_GLOBAL, capture.id);
   };
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   if (registry->captures.empty()) return std::nullopt;
   return std::ranges::max_element(registry->captures, {}, nearness)->second.first;
 }
 
 std::optional<Capture> capture_begun_on(CUstream stream) {
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   for (const auto& [id, entry] : registry->captures) {
     const Capture& capture = entry.first;
     if (capture.stream == stream && (stream != CU_STREAM_PER_THREAD || capture.thread == gettid())) return capture;
@@ -160,31 +163,31 @@ std::optional<Capture> capture_begun_on(CUstream stream) {
 
 void record_kernel_node(CUgraph graph, Work launch) {
   const std::vector<Graph::BufferUse> uses = buffers_of(launch);
-  Locked<Registry>()->graphs[graph].add(std::move(launch), uses);
+  Locked<Graphs>()->graphs[graph].add(std::move(launch), uses);
 }
 
 void record_graph_created(CUgraph graph, CUgraph original) {
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   registry->forget(graph);
   if (original != nullptr) registry->graphs[graph] = registry->flattened(original);
 }
 
 void record_child_node(CUgraph graph, CUgraphNode node, CUgraph child) {
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   const GraphUnderConstruction copy = registry->flattened(child);
   registry->graphs[graph].add_kernels_of(copy, true);
   registry->graphs[graph].child_nodes.push_back(node);
 }
 
 void record_child_opened(CUgraphNode node, CUgraph child) {
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   for (auto& [handle, graph] : registry->graphs) {
     if (std::erase(graph.child_nodes, node) != 0) graph.bodies.push_back(child);
   }
 }
 
 void record_body(CUgraph graph, CUgraph body) {
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   registry->forget(body);
   registry->graphs[graph].bodies.push_back(body);
 }
@@ -192,7 +195,7 @@ void record_body(CUgraph graph, CUgraph body) {
 void record_instance(CUgraphExec instance, CUgraph graph, CUcontext context, bool is_update, bool takes_markers) {
   const auto instantiated = std::make_shared<Graph>();
   instantiated->takes_markers = takes_markers;
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   GraphUnderConstruction whole = registry->flattened(graph);
   instantiated->kernels = std::move(whole.kernels);
   for (const auto& [key, use] : whole.buffers) instantiated->buffers.push_back(use);
@@ -204,18 +207,18 @@ void record_instance(CUgraphExec instance, CUgraph graph, CUcontext context, boo
 }
 
 void forget_instances_of(CUcontext context) {
-  std::erase_if(Locked<Registry>()->instances, [&](const auto& entry) { return entry.second->context == context; });
+  std::erase_if(Locked<Graphs>()->instances, [&](const auto& entry) { return entry.second->context == context; });
 }
 
 std::shared_ptr<Instance> instance_record(const void* instance) {
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   const auto found = registry->instances.find(instance);
   return found != registry->instances.end() ? found->second : std::make_shared<Instance>();
 }
 
 bool is_in_an_instance(const Allocation& block) {
   bool is_held = false;
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   for (const auto& [handle, instance] : registry->instances) {
     for (const Work& node : instance->graph->kernels)
       node.for_each_possible_address([&](uintptr_t word) { is_held = is_held || block.holds(word); });
@@ -224,33 +227,33 @@ bool is_in_an_instance(const Allocation& block) {
 }
 
 void record_graph_destroyed(const void* graph_or_instance) {
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   registry->forget(graph_or_instance);
   registry->instances.erase(graph_or_instance);
 }
 
 // A call that added no node, such as an empty copy, finds the one before it.
 void record_captured_origin(uint64_t capture, CUgraphNode node, NodeOrigin origin) {
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   const auto found = registry->captures.find(capture);
   if (found != registry->captures.end()) found->second.second.origins.emplace(node, std::move(origin));
 }
 
 void record_node_origin(CUgraph graph, CUgraphNode node, NodeOrigin origin) {
-  Locked<Registry>()->graphs[graph].origins[node] = std::move(origin);
+  Locked<Graphs>()->graphs[graph].origins[node] = std::move(origin);
 }
 
 void record_edited_origin(CUgraphNode node, const Work& launch) {
   const auto edit = [&](NodeOrigins& origins) {
     if (const auto found = origins.find(node); found != origins.end()) found->second.work = launch;
   };
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   for (auto& [id, capture] : registry->captures) edit(capture.second.origins);
   for (auto& [handle, graph] : registry->graphs) edit(graph.origins);
 }
 
 NodeOrigins node_origins_in(CUgraph graph) {
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   const auto found = registry->graphs.find(graph);
   return found != registry->graphs.end() ? found->second.origins : NodeOrigins();
 }
@@ -261,7 +264,7 @@ bool arguments_may_be_edited(const Work& kernel) { return kernel.sequence <= las
 
 Replayed record_replay(CUgraphExec instance) {
   const std::shared_ptr<Instance> record = instance_record(instance);
-  const Locked<Registry> registry;
+  const Locked<Graphs> registry;
   if (!record->graph) return {record};
   const uint64_t frees = free_count();
   const uint64_t tensor_frees = watched_tensor_frees;

@@ -10,7 +10,7 @@
 namespace cudaguard {
 namespace {
 
-struct Registry {
+struct Handles {
   std::unordered_map<const void*, Handle> handles;
   std::unordered_map<CUcontext, int> devices;
   std::unordered_map<int, CUcontext> primaries;
@@ -26,7 +26,7 @@ std::atomic<const void*>& grave_of(const void* pointer) {
   return graves.at(address_of(pointer) % graves.size());
 }
 
-void bury(Registry& registry, const void* pointer, const Stack* at, bool with_context) {
+void bury(Handles& registry, const void* pointer, const Stack* at, bool with_context) {
   const auto found = registry.handles.find(pointer);
   if (found == registry.handles.end() || found->second.destroyed) return;
   found->second.destroyed = true;
@@ -38,15 +38,15 @@ void bury(Registry& registry, const void* pointer, const Stack* at, bool with_co
 }  // namespace
 
 void record_handle(const Handle& handle) {
-  const Locked<Registry> registry;
+  const Locked<Handles> registry;
   registry->handles[handle.pointer] = handle;
   if (grave_of(handle.pointer) == handle.pointer) grave_of(handle.pointer) = nullptr;
 }
 
-void record_handle_destroyed(const void* pointer, const Stack* at) { bury(*Locked<Registry>(), pointer, at, false); }
+void record_handle_destroyed(const void* pointer, const Stack* at) { bury(*Locked<Handles>(), pointer, at, false); }
 
 void record_handles_destroyed_with(CUcontext context, const Stack* at) {
-  const Locked<Registry> registry;
+  const Locked<Handles> registry;
   std::vector<const void*> doomed;
   for (const auto& [pointer, handle] : registry->handles) {
     if (handle.context == context) doomed.push_back(pointer);
@@ -55,7 +55,7 @@ void record_handles_destroyed_with(CUcontext context, const Stack* at) {
 }
 
 std::optional<Handle> find_handle(const void* pointer) {
-  const Locked<Registry> registry;
+  const Locked<Handles> registry;
   const auto found = registry->handles.find(pointer);
   return found != registry->handles.end() ? std::optional(found->second) : std::nullopt;
 }
@@ -66,18 +66,18 @@ bool is_destroyed(const void* pointer) {
 }
 
 void record_context(CUcontext context, int device, bool primary) {
-  const Locked<Registry> registry;
+  const Locked<Handles> registry;
   registry->devices[context] = device;
   if (primary) registry->primaries[device] = context;
 }
 
-CUcontext primary_context(int device) { return Locked<Registry>()->primaries[device]; }
+CUcontext primary_context(int device) { return Locked<Handles>()->primaries[device]; }
 
-bool was_seen_created(CUcontext context) { return Locked<Registry>()->devices.contains(context); }
+bool was_seen_created(CUcontext context) { return Locked<Handles>()->devices.contains(context); }
 
 int device_of(CUcontext context) {
   {
-    const Locked<Registry> registry;
+    const Locked<Handles> registry;
     if (const auto known = registry->devices.find(context); known != registry->devices.end()) return known->second;
   }
   if (context == nullptr) return -1;

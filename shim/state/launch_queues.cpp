@@ -17,7 +17,9 @@ struct WaitForHost {
   uint32_t mark_before = 0;
 };
 // The latest of each stream.
-using WaitsForHost = std::map<const StreamRecord*, WaitForHost>;
+struct WaitsForHost : std::map<const StreamRecord*, WaitForHost> {
+  static constexpr LockRank kRank = LockRank::waits_for_host;
+};
 
 int needed_scale() {
   if (is_on(Checker::hangs) || is_on(Checker::zones)) return 4;

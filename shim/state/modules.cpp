@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "frameworks/table.h"
+#include "support/address.h"
 #include "support/lifetime.h"
-#include "support/peek.h"
 
 namespace cudaguard {
 namespace {
@@ -16,7 +16,7 @@ struct Lookup {
   bool is_library_kernel;
 };
 
-struct Registry {
+struct Modules {
   std::unordered_map<const void*, Module> modules;
   std::unordered_map<CUfunction, Lookup> lookups;
   std::unordered_map<CUfunction, const Kernel*> by_handle;
@@ -38,7 +38,7 @@ const Kernel* resolve(CUfunction pointer) {
   KernelHandle handle{pointer};
   std::string symbol;
   {
-    const Locked<Registry> registry;
+    const Locked<Modules> registry;
     if (const auto known = registry->by_handle.find(pointer); known != registry->by_handle.end()) return known->second;
     if (const auto lookup = registry->lookups.find(pointer); lookup != registry->lookups.end()) {
       symbol = lookup->second.symbol;
@@ -48,23 +48,23 @@ const Kernel* resolve(CUfunction pointer) {
   if (symbol.empty()) symbol = query_symbol(handle);
   Kernel kernel{std::move(symbol), query_parameters(handle), handle.is_library_kernel};
   kernel.is_plain = is_plain_kernel(kernel.symbol);
-  const Locked<Registry> registry;
+  const Locked<Modules> registry;
   return registry->by_handle[pointer] = &*registry->kernels.insert(std::move(kernel)).first;
 }
 
 }  // namespace
 
-void record_module(const void* handle, Module module) { Locked<Registry>()->modules[handle] = std::move(module); }
+void record_module(const void* handle, Module module) { Locked<Modules>()->modules[handle] = std::move(module); }
 
 std::optional<Module> find_module(const void* handle) {
-  const Locked<Registry> registry;
+  const Locked<Modules> registry;
   const auto found = registry->modules.find(handle);
   return found != registry->modules.end() ? std::optional(found->second) : std::nullopt;
 }
 
 void record_unload(const void* module) {
   {
-    const Locked<Registry> registry;
+    const Locked<Modules> registry;
     registry->modules.erase(module);
     std::erase_if(registry->lookups, [&](const auto& entry) { return entry.second.module == module; });
   }
@@ -72,7 +72,7 @@ void record_unload(const void* module) {
 }
 
 void record_lookup(KernelHandle handle, const void* module, std::string symbol) {
-  const Locked<Registry> registry;
+  const Locked<Modules> registry;
   const auto known = registry->by_handle.find(handle.pointer);
   if (known != registry->by_handle.end() && known->second->symbol != symbol) {
     registry->by_handle.erase(known);
@@ -82,7 +82,7 @@ void record_lookup(KernelHandle handle, const void* module, std::string symbol) 
 }
 
 void record_function_of(CUfunction function, CUkernel kernel) {
-  const Locked<Registry> registry;
+  const Locked<Modules> registry;
   const auto found = registry->lookups.find(reinterpret_cast<CUfunction>(kernel));
   if (found != registry->lookups.end())
     registry->lookups[function] = {found->second.module, found->second.symbol, false};
@@ -97,7 +97,7 @@ const Kernel& kernel_of(CUfunction handle) {
 }
 
 std::vector<Code> code_beside(const Kernel& kernel) {
-  const Locked<Registry> registry;
+  const Locked<Modules> registry;
   for (const auto& [handle, lookup] : registry->lookups) {
     const auto module =
         lookup.symbol == kernel.symbol ? registry->modules.find(lookup.module) : registry->modules.end();
@@ -107,7 +107,7 @@ std::vector<Code> code_beside(const Kernel& kernel) {
 }
 
 std::vector<uintptr_t> images_with(const Kernel& kernel) {
-  const Locked<Registry> registry;
+  const Locked<Modules> registry;
   std::vector<uintptr_t> images;
   for (const auto& [handle, lookup] : registry->lookups) {
     // A handle that is not resolved may have been launched before the handles were last forgotten.
@@ -120,7 +120,7 @@ std::vector<uintptr_t> images_with(const Kernel& kernel) {
 }
 
 void forget_kernel_handles() {
-  Locked<Registry>()->by_handle.clear();
+  Locked<Modules>()->by_handle.clear();
   handle_generation++;
 }
 

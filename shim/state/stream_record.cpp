@@ -1,5 +1,5 @@
 #include "state/stream_record.h"
-#include "support/prefetch.h"
+#include "support/address.h"
 
 #include <algorithm>
 #include <utility>

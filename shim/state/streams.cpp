@@ -28,7 +28,8 @@ struct StreamKey {
   auto operator<=>(const StreamKey&) const = default;
 };
 
-struct Registry {
+struct StreamTable {
+  static constexpr LockRank kRank = LockRank::streams;
   std::map<StreamKey, std::shared_ptr<StreamRecord>> streams;
   std::deque<std::shared_ptr<StreamRecord>> destroyed;
   std::map<CUcontext, std::shared_ptr<MarkerPool>> pools;
@@ -40,7 +41,7 @@ using EventPoints = std::unordered_map<CUevent, StreamPoint>;
 std::atomic<unsigned> stream_generation{1};
 RESET_BY_FORK std::atomic<int64_t> created_streams{0};
 
-std::shared_ptr<StreamRecord> retire_stream(Registry& registry, const StreamKey& key) {
+std::shared_ptr<StreamRecord> retire_stream(StreamTable& registry, const StreamKey& key) {
   auto entry = registry.streams.extract(key);
   if (!entry) return nullptr;
   registry.numbers.give_back(entry.mapped()->identity().number);
@@ -64,7 +65,7 @@ struct RecentStreams {
 
   // A thread's default streams end with it.
   ~RecentStreams() {
-    for (const StreamKey& key : own_defaults) retire_stream(*Locked<Registry>(), key);
+    for (const StreamKey& key : own_defaults) retire_stream(*Locked<StreamTable>(), key);
   }
 };
 
@@ -85,7 +86,7 @@ StreamIdentity identity_of(const StreamKey& key) {
 
 [[gnu::noinline]] std::shared_ptr<StreamRecord> find_or_add(const StreamKey& key) {
   {
-    const Locked<Registry> registry;
+    const Locked<StreamTable> registry;
     if (const auto known = registry->streams.find(key); known != registry->streams.end()) return known->second;
   }
   StreamIdentity identity = identity_of(key);
@@ -94,7 +95,7 @@ StreamIdentity identity_of(const StreamKey& key) {
     per_thread<RecentStreams>().own_defaults.push_back(key);
     count_created_stream();
   }
-  const Locked<Registry> registry;
+  const Locked<StreamTable> registry;
   if (const auto known = registry->streams.find(key); known != registry->streams.end()) return known->second;
   identity.number = registry->numbers.take();
   return registry->streams.emplace(key, std::make_shared<StreamRecord>(identity)).first->second;
@@ -114,7 +115,7 @@ StreamRecord* stream_record(CUstream stream) {
 bool has_live_handle(const StreamRecord& record) {
   const StreamKey key = key_of(record.identity().handle);
   if (is_destroyed(key.stream)) return false;
-  const Locked<Registry> registry;
+  const Locked<StreamTable> registry;
   const auto found = registry->streams.find(key);
   return found != registry->streams.end() && found->second.get() == &record;
 }
@@ -127,7 +128,7 @@ HandleUse hold_handle(const StreamRecord& record) {
 }
 
 std::shared_ptr<MarkerPool> marker_pool(CUcontext context) {
-  const Locked<Registry> registry;
+  const Locked<StreamTable> registry;
   auto& pool = registry->pools[context];
   if (!pool) pool = std::make_shared<MarkerPool>(context);
   return pool;
@@ -145,7 +146,7 @@ void retire_context(CUcontext context, Sequence finished) {
 }
 
 void record_stream_destroyed(CUstream stream) {
-  const auto record = retire_stream(*Locked<Registry>(), {stream});
+  const auto record = retire_stream(*Locked<StreamTable>(), {stream});
   while (record && record->handle_uses() != 0) std::this_thread::yield();
 }
 
@@ -161,7 +162,7 @@ bool streams_may_share_connections() {
 
 void forget_streams_of(CUcontext context) {
   const auto in_context = [&](const auto& record) { return record->identity().context == context; };
-  const Locked<Registry> registry;
+  const Locked<StreamTable> registry;
   for (const auto& [key, record] : registry->streams) {
     if (in_context(record)) registry->numbers.give_back(record->identity().number);
   }
@@ -187,7 +188,7 @@ std::optional<StreamPoint> event_point(CUevent event) {
 }
 
 std::vector<std::shared_ptr<StreamRecord>> stream_records() {
-  const Locked<Registry> registry;
+  const Locked<StreamTable> registry;
   std::vector<std::shared_ptr<StreamRecord>> records;
   records.reserve(registry->streams.size() + registry->destroyed.size());
   for (const auto& [key, record] : registry->streams) records.push_back(record);

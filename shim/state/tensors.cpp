@@ -6,10 +6,10 @@
 
 #include "state/ranges.h"
 #include "state/sequence.h"
+#include "support/address.h"
 #include "support/brief_lock.h"
 #include "support/hash.h"
 #include "support/lifetime.h"
-#include "support/prefetch.h"
 
 namespace cudaguard {
 namespace {
@@ -32,7 +32,7 @@ struct Range {
   [[nodiscard]] uintptr_t end() const { return last + 1; }
 };
 
-struct Registry {
+struct Tensors {
   // A freed tensor stays until another takes its place. So a steady step reuses the nodes, and allocates nothing.
   std::map<uintptr_t, Tensor> tensors;
   std::vector<Allocation> replaced;  // a ring
@@ -84,7 +84,7 @@ struct Registry {
   }
 };
 
-using LockedRegistry = Locked<Registry, BriefLock>;
+using LockedRegistry = Locked<Tensors, BriefLock>;
 
 }  // namespace
 

@@ -7,8 +7,8 @@
 #include <atomic>
 #include <cstring>
 
+#include "support/address.h"
 #include "support/lifetime.h"
-#include "support/rounding.h"
 
 namespace cudaguard {
 

@@ -89,11 +89,11 @@ class Locked {
 
  private:
   struct Shared {
-    Ranked<Mutex, kRankOf<T>> mutex;
+    Ranked<Mutex, rank_of<T>()> mutex;
     T value{};
   };
   Shared& shared_;
-  std::lock_guard<Ranked<Mutex, kRankOf<T>>> lock_{shared_.mutex};
+  std::lock_guard<Ranked<Mutex, rank_of<T>()>> lock_{shared_.mutex};
 };
 
 }  // namespace cudaguard

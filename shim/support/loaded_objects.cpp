@@ -4,12 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <cstdlib>
 #include <functional>
 
-#include "support/peek.h"
+#include "support/address.h"
 #include "support/text.h"
 
 namespace cudaguard {

@@ -34,4 +34,11 @@ FoundLibrary opened_library(const std::string& name, const std::string& caller, 
 // Where the file's own RPATH or RUNPATH leads, whatever LD_LIBRARY_PATH says. Empty if it leads nowhere.
 std::string intended_library(const std::string& name, const std::string& caller);
 
+// Where the dynamic loader looks for a library.
+// The folders of LD_LIBRARY_PATH as it was when this process started, which is when the loader reads it.
+std::vector<std::string> library_path();
+
+// The files of that name in the loader's cache, best first.
+std::vector<std::string> system_libraries(const std::string& name);
+
 }  // namespace cudaguard

@@ -5,21 +5,27 @@ namespace cudaguard {
 
 // Under a lock, only one of a later rank may be taken. Most are leaves, under which none is.
 enum class LockRank : unsigned {
-  zone_lanes,
   graph_nodes,
   ordering,
   host_signals,
   snapshots,
   published,
-  postponed,
+  zone_lanes,
+  host_copies,
   ledger,
+  graphs,
+  waits_for_host,
   streams,
+  allocations,
   leaf,
 };
 
-// Specialise it beside a type whose lock is no leaf.
+// A type whose lock is no leaf has a `kRank`.
 template <class T>
-constexpr LockRank kRankOf = LockRank::leaf;
+constexpr LockRank rank_of() {
+  if constexpr (requires { T::kRank; }) return T::kRank;
+  return LockRank::leaf;
+}
 
 #ifdef CUDAGUARD_CHECK_LOCKS
 void note_lock_taken(LockRank rank);

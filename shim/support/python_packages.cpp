@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <map>
 #include <set>
-#include <string>
 
 #include "support/files.h"
 #include "support/lifetime.h"

@@ -7,7 +7,7 @@ namespace {
 
 using testing::ElementsAre;
 
-constexpr const char* kOutOfBounds = "deep/out-of-bounds";
+constexpr const char* kOverrun = "deep/out-of-bounds";
 constexpr const char* kAfterFree = "deep/write-after-free";
 constexpr const char* kBadArgument = "deep/bad-argument";
 const Environment kDeep{{"CUDAGUARD_MODE", "deep"}};
@@ -20,20 +20,19 @@ Environment deep_with(Environment more) {
 SCENARIO_CASES(
     Deep,
     {"write_past_end",
-     {kOutOfBounds},
+     {kOverrun},
      {"`store_at` wrote at least 112 bytes past the end of a device allocation of 400 bytes", "offsets 508 to 511",
       "! times"},
      kDeep},
-    {"write_past_end", {kOutOfBounds}, {"112 bytes past"}, deep_with({{"CUDAGUARD_RED_ZONES", "tail"}}), "tail_only"},
+    {"write_past_end", {kOverrun}, {"112 bytes past"}, deep_with({{"CUDAGUARD_RED_ZONES", "tail"}}), "tail_only"},
     {"write_past_end", {}, {}, {}, "in_trace_mode"},
-    {"write_before_start", {kOutOfBounds}, {"wrote at least 4 bytes before the start"}, kDeep},
-    {"write_past_end_in_graph", {kOutOfBounds}, {"`store_at` wrote at least 4 bytes past"}, kDeep},
+    {"write_before_start", {kOverrun}, {"wrote at least 4 bytes before the start"}, kDeep},
+    {"write_past_end_in_graph", {kOverrun}, {"`store_at` wrote at least 4 bytes past"}, kDeep},
     {"indirect_write_found_at_free",
-     {kOutOfBounds},
+     {kOverrun},
      {"something wrote at least 4 bytes past", "kept in GPU memory"},
      kDeep},
-    {"indirect_write_found_at_exit", {kOutOfBounds}, {}, kDeep},
-    {"indirect_write_found_at_reset", {kOutOfBounds}, {}, kDeep},
+    {"indirect_write_found_at_exit", {kOverrun}, {}, kDeep}, {"indirect_write_found_at_reset", {kOverrun}, {}, kDeep},
     {"write_after_free",
      {kBadArgument, kAfterFree},
      {"points to freed memory", "`store_at` wrote to freed memory: offsets 12 to 15"},
@@ -55,8 +54,8 @@ SCENARIO_CASES(
      kDeep},
     {"copy_of_derived", {"deep/never-written"}, {"stem from memory that nothing ever wrote", "the inputs"}, kDeep},
     {"copy_with_one_gap", {"deep/never-written"}, {"at least 8 bytes", "offset 8 of the 32"}, kDeep},
-    {"write_through_neighbour", {kOutOfBounds}, {"`store_run` wrote at least 512 bytes", "may go much further"}, kDeep},
-    {"two_streams_share_buffer", {kOutOfBounds}, {"`store_at`", "`poke_byte`", "two streams had this buffer"}, kDeep},
+    {"write_through_neighbour", {kOverrun}, {"`store_run` wrote at least 512 bytes", "may go much further"}, kDeep},
+    {"two_streams_share_buffer", {kOverrun}, {"`store_at`", "`poke_byte`", "two streams had this buffer"}, kDeep},
     {"queries", {}, {}, kDeep}, {"other_thread_launches_during_capture", {}, {}, kDeep, "deep"},
     {"needs_all_memory_after_frees", {}, {}, deep_with({{"SIM_GPUS", "h100"}})},
     {"leaks", {"memory/leak"}, {"1200 bytes in 3 allocations were never freed"}, {{"CUDAGUARD_LEAKS", "1"}}},

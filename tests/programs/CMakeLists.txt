@@ -10,7 +10,7 @@ function(compile_cuda objects source)
   cmake_path(GET source STEM name)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
   add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d VERBATIM
-                     COMMAND ${NVCC} -std=c++17 -g -lineinfo -no-compress -Xcompiler -fPIC -ccbin ${CMAKE_CXX_COMPILER}
+                     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${NVCC} -std=c++17 -g -lineinfo -no-compress -Xcompiler -fPIC -ccbin ${CMAKE_CXX_COMPILER}
                              -Xptxas -suppress-stack-size-warning ${ARGN} -MD -MF ${object}.d -c ${source} -o ${object})
   add_custom_target(compile_${name} DEPENDS ${object})
   set(${objects} ${${objects}} ${object} PARENT_SCOPE)
@@ -90,7 +90,7 @@ configure_file(frames.py frames.py COPYONLY)
 
 # What scripts/demo runs.
 add_custom_target(examples)
-add_custom_target(emulated_programs)  # what scripts/check-aarch64 runs under qemu
+add_custom_target(emulated_programs)  # what scripts/check-aarch64 and scripts/sanitize run
 add_dependencies(examples simulated_driver simulated_nvml simulated_cupti)
 foreach(name no_error garbage_sum large_net four_gpus late_fault)
   add_dependencies(examples static_${name} simulated_${name})

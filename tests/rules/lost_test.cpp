@@ -5,7 +5,7 @@ namespace {
 
 constexpr const char* kBlock = "launch/block-limit";
 constexpr const char* kZero = "launch/zero-extent";
-constexpr const char* kMemory = "memory/out-of-memory";
+constexpr const char* kOutOfMemory = "memory/out-of-memory";
 const Environment kCuptiOn{{"CUDAGUARD_CUPTI", "on"}};
 
 SCENARIO_CASES(
@@ -14,7 +14,7 @@ SCENARIO_CASES(
     {"read_again_after_clean_up", {kBlock, "lost/consumed"}, {}, {}, "", {kBlock}},
     {"stale_launch_error", {kZero, "lost/stale"}, {"the cudaLaunchKernel since then succeeded"}, {}, "", {kZero}},
     {"stale_launch_error", {kZero, "lost/stale"}, {}, kCuptiOn, "cupti", {kZero}},
-    {"stale_handled_error", {kMemory, "lost/stale"}, {"cudaErrorMemoryAllocation"}, {}, "", {kMemory}},
+    {"stale_handled_error", {kOutOfMemory, "lost/stale"}, {"cudaErrorMemoryAllocation"}, {}, "", {kOutOfMemory}},
     {"cleared_twice_on_purpose", {kZero}, {}, {}, "", {kZero}});
 
 TEST(Lost, AStrippedStaticRuntimeIsFollowedToo) {

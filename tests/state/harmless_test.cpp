@@ -4,23 +4,23 @@
 namespace harness {
 namespace {
 
-const Environment kDeep{{"CUDAGUARD_MODE", "deep"}};
+const Environment kDeepMode{{"CUDAGUARD_MODE", "deep"}};
 
 SCENARIO_CASES(
-    Harmless, {"allocates_beside_resident_kernel", {}, {}, kDeep},
-    {"allocates_behind_resident_kernel", {"deep/out-of-bounds"}, {"`store_at` wrote"}, kDeep},
-    {"allocates_beside_value_wait", {"deep/out-of-bounds"}, {}, kDeep},
+    Harmless, {"allocates_beside_resident_kernel", {}, {}, kDeepMode},
+    {"allocates_behind_resident_kernel", {"deep/out-of-bounds"}, {"`store_at` wrote"}, kDeepMode},
+    {"allocates_beside_value_wait", {"deep/out-of-bounds"}, {}, kDeepMode},
     {"streams_meet", {}, {}, {{"CUDAGUARD_MODE", "deep"}, {"CUDA_DEVICE_MAX_CONNECTIONS", "1"}}},
     {"streams_meet", {}, {}, {{"CUDAGUARD_HANG_SECONDS", "9"}, {"CUDA_DEVICE_MAX_CONNECTIONS", "1"}}, "hang"},
-    {"allocates_on_a_full_gpu", {}, {}, kDeep}, {"pool_out_of_reach", {}, {}, kDeep},
+    {"allocates_on_a_full_gpu", {}, {}, kDeepMode}, {"pool_out_of_reach", {}, {}, kDeepMode},
     {"pool_out_of_reach", {}, {}, {{"CUDAGUARD_MODE", "deep"}, {"SIM_GPUS", "h100,h100"}}, "other_gpu"},
-    {"threads_begin_at_once", {}, {}, {{"CUDAGUARD_MODE", "full"}}}, {"many_short_pools", {}, {}, kDeep},
-    {"frees_beside_capture", {}, {}, kDeep}, {"stream_ends_during_exit", {}, {}, kDeep},
+    {"threads_begin_at_once", {}, {}, {{"CUDAGUARD_MODE", "full"}}}, {"many_short_pools", {}, {}, kDeepMode},
+    {"frees_beside_capture", {}, {}, kDeepMode}, {"stream_ends_during_exit", {}, {}, kDeepMode},
     {"stream_ends_during_exit", {}, {}, {{"CUDAGUARD_MODE", "deep"}, {"SIM_FRESH_HANDLES", "1"}}, "fresh"});
 
 TEST(Harmless, TheResidentKernelsAreLetGoInTime) {
   for (const char* scenario : {"allocates_beside_resident_kernel", "streams_meet", "allocates_on_a_full_gpu"})
-    EXPECT_THAT(run_preloaded({program("scenarios"), scenario}, kDeep).out, HasSubstr("gave up 0\n")) << scenario;
+    EXPECT_THAT(run_preloaded({program("scenarios"), scenario}, kDeepMode).out, HasSubstr("gave up 0\n")) << scenario;
 }
 
 // The simulator runs a host function at once, so there it cannot wait for the caller.

@@ -28,6 +28,10 @@ TEST_P(LegalProgram, RunsAsItDoesBareInEveryMode) {
   if (GetParam().ends_with("host_function")) {
     GPU_ONLY();
   }
+  // The sanitizers themselves warn of swapcontext.
+  if (GetParam().ends_with("fibers")) {
+    UNSANITIZED_ONLY();
+  }
   const Command command{program("scenarios"), GetParam()};
   const Outcome bare = run(command);
   ASSERT_EQ(bare.status, 0) << bare.err;

@@ -8,6 +8,7 @@ namespace cudaguard {
 namespace {
 
 struct Outer {
+  static constexpr LockRank kRank = LockRank::ordering;
   int count = 0;
 };
 struct Inner {
@@ -15,13 +16,6 @@ struct Inner {
 };
 
 RESET_BY_FORK int flag = 0;
-
-}  // namespace
-
-template <>
-constexpr LockRank kRankOf<Outer> = LockRank::ordering;
-
-namespace {
 
 TEST(Slots, HoldOneValueOfEachTypeForEachRecord) {
   const Slots one;

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <set>
 
-#include "diagnose/framework_slack.h"
+#include "diagnose/expected.h"
 #include "gpu/driver.h"
 #include "instrument/patching.h"
 #include "state/addresses.h"

@@ -10,6 +10,8 @@ namespace cudaguard {
 
 class HostSignals {
  public:
+  static constexpr LockRank kRank = LockRank::host_signals;
+
   // Before and after the call that queues one. The stream is null if it is not known.
   void begin() { being_queued_++; }
   void end(StreamRecord* stream);

@@ -1,6 +1,5 @@
 #include "checks/races/host_watch.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

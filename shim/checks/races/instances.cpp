@@ -31,6 +31,7 @@ struct Step {
 };
 
 struct InstanceNodes {
+  static constexpr LockRank kRank = LockRank::graph_nodes;
   std::vector<Step> steps;                      // kept only while more may be learnt of one
   HiddenOrder hidden = HiddenOrder::waits;      // also if its nodes are not known
   std::shared_ptr<const ReplayUses> touches{};  // null until it has been judged
@@ -146,9 +147,6 @@ std::vector<Race> judge(InstanceNodes& nodes) {
 }
 
 }  // namespace
-
-template <>
-constexpr LockRank kRankOf<InstanceNodes> = LockRank::graph_nodes;
 
 void read_instance(const Instance& instance, CUgraph graph) {
   std::optional<InstanceNodes> nodes = read_nodes(graph);

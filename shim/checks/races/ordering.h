@@ -11,6 +11,8 @@ namespace cudaguard {
 
 class Ordering {
  public:
+  static constexpr LockRank kRank = LockRank::ordering;
+
   struct Added {
     Tick tick;
     StreamWork work;
@@ -62,8 +64,5 @@ class Ordering {
   VectorClock unseen_waits_;
   size_t next_sweep_ = 0;
 };
-
-template <>
-inline constexpr LockRank kRankOf<Ordering> = LockRank::ordering;
 
 }  // namespace cudaguard

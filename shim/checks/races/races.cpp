@@ -21,7 +21,6 @@
 #include "instrument/sampling.h"
 #include "rules/early_free.h"
 #include "state/allocations.h"
-#include "state/call.h"
 #include "state/graphs.h"
 #include "state/handles.h"
 #include "state/modules.h"

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "calls/events.h"
-#include "gpu/errors.h"
 #include "libraries/calls/records.h"
-#include "options/checkers.h"
 
 namespace cudaguard {
 

@@ -20,6 +20,7 @@ struct Snapshot {
 };
 
 struct Snapshots {
+  static constexpr LockRank kRank = LockRank::snapshots;
   std::deque<Snapshot> open;
   std::unordered_map<uintptr_t, Sequence> destinations;  // the last buffer at each address that the GPU may write
 };

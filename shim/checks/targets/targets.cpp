@@ -4,7 +4,6 @@
 
 #include "checks/targets/rules.h"
 #include "diagnose/failures.h"
-#include "gpu/driver.h"
 #include "stack/origin.h"
 #include "state/modules.h"
 #include "support/lifetime.h"

@@ -8,7 +8,6 @@
 #include "checks/zones/padding_budget.h"
 #include "checks/zones/pool_statistics.h"
 #include "checks/zones/release.h"
-#include "checks/zones/schedule.h"
 #include "gpu/driver.h"
 #include "options/options.h"
 #include "state/skipped.h"

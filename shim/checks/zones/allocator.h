@@ -5,7 +5,6 @@
 #pragma once
 
 #include "calls/events.h"
-#include "gpu/errors.h"
 
 namespace cudaguard {
 

@@ -4,8 +4,8 @@
 
 #include "checks/zones/rules.h"
 #include "checks/zones/spills.h"
+#include "diagnose/expected.h"
 #include "diagnose/failures.h"
-#include "diagnose/framework_slack.h"
 #include "report/reporter.h"
 #include "rules/wording.h"
 #include "stack/origin.h"

@@ -1,5 +1,6 @@
 // A freed block goes to the quarantine. The call must still wait, or not wait, exactly as it does bare.
 #include <utility>
+
 #include "checks/zones/allocator.h"
 #include "checks/zones/damage.h"
 #include "checks/zones/guarded_memory.h"

@@ -5,7 +5,6 @@
 #include "checks/zones/rules.h"
 #include "diagnose/failures.h"
 #include "options/options.h"
-#include "report/reporter.h"
 #include "stack/origin.h"
 #include "state/allocations.h"
 #include "state/ending.h"
@@ -30,7 +29,9 @@ struct HostCopy {
   StreamPoint point{};
 };
 
-using Waiting = std::vector<HostCopy>;
+struct Waiting : std::vector<HostCopy> {
+  static constexpr LockRank kRank = LockRank::host_copies;
+};
 
 RESET_BY_FORK std::atomic<Sequence> last_write_on_gpu{0};
 

@@ -1,7 +1,6 @@
 #include "checks/zones/kernels.h"
 
 #include <algorithm>
-#include <atomic>
 #include <thread>
 #include <utility>
 

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "checks/zones/guarded_memory.h"
+#include "evidence/padding.h"
 #include "gpu/driver.h"
 #include "stack/origin.h"
 #include "state/skipped.h"

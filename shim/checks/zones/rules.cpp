@@ -1,7 +1,6 @@
 #include "checks/zones/rules.h"
 
 #include "rules/wording.h"
-#include "support/address.h"
 
 namespace cudaguard {
 namespace {

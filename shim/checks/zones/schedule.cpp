@@ -9,7 +9,6 @@
 #include "checks/zones/guarded_memory.h"
 #include "state/quarantine.h"
 #include "state/skipped.h"
-#include "state/tensors.h"
 
 namespace cudaguard {
 namespace {
@@ -32,7 +31,9 @@ struct Lane {
   [[nodiscard]] CUcontext context() const { return stream->identity().context; }
 };
 
-using Lanes = std::map<const StreamRecord*, std::shared_ptr<Lane>>;
+struct Lanes : std::map<const StreamRecord*, std::shared_ptr<Lane>> {
+  static constexpr LockRank kRank = LockRank::zone_lanes;
+};
 
 // Null if the context has no kernels of ours.
 std::shared_ptr<Lane> lane_of(Lanes& lanes, StreamRecord& stream) {

@@ -1,9 +1,9 @@
 // Calls that ask about an allocation or share it. They must not show its red zones.
 #include "checks/zones/allocator.h"
-#include "checks/zones/guarded_memory.h"
 #include "checks/zones/hidden_memory.h"
 #include "checks/zones/rules.h"
 #include "diagnose/failures.h"
+#include "evidence/padding.h"
 
 namespace cudaguard {
 namespace {

@@ -2,8 +2,6 @@
 
 // Decides which red zones and freed memory are looked at, and when.
 #include "calls/events.h"
-#include "gpu/errors.h"
-#include "options/checkers.h"
 
 namespace cudaguard {
 

@@ -11,7 +11,7 @@
 #include "gpu/driver.h"
 #include "state/startup.h"
 #include "support/files.h"
-#include "support/loader_paths.h"
+#include "support/loader_search.h"
 
 namespace cudaguard::doctor {
 namespace {

@@ -9,7 +9,6 @@
 #include "gpu/errors.h"
 #include "libraries/rules/installation.h"
 #include "libraries/tables/libraries.h"
-#include "support/files.h"
 
 namespace cudaguard::doctor {
 namespace {

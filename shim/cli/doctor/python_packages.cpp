@@ -1,7 +1,5 @@
 #include "cli/doctor/python_packages.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>

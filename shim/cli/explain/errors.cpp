@@ -1,10 +1,9 @@
 #include "cli/explain/errors.h"
 
 #include <algorithm>
-#include <array>
+#include <vector>
 
 #include "gpu/newer_errors.h"
-#include "support/text.h"
 
 namespace cudaguard::explain {
 namespace {

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <span>
-#include <string>
-#include <vector>
+#include <string_view>
 
 namespace cudaguard::explain {
 

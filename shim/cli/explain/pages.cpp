@@ -100,11 +100,10 @@ std::string rule_list() {
 std::string rule_manual() {
   std::string page =
       "# Rules\n\n<!-- Written by `cudaguard explain --markdown` from shim/report/catalogue.def. -->\n\n"
-      "An **error** is a call that failed or memory that was corrupted. A **warning** is legal but very likely "
-      "unmeant. A\n"
-      "**note** is a follow-up that points back to an earlier report. Ids never change. `cudaguard explain ID` prints "
-      "one\n"
-      "rule. Some errors are [not reported](how-it-works.md#errors-that-are-not-reported).\n";
+      "`cudaguard explain ID` prints any of these rules. Ids never change, so suppressions can name them.\n\n"
+      "An **error** is a call that failed, or memory that was corrupted or misread. A **warning** is legal or\n"
+      "unproven, but very likely unmeant. A **note** points back to an earlier report. Some errors are\n"
+      "[not reported](how-it-works.md#errors-that-are-not-reported).\n";
   std::string_view family;
   for (const RuleInfo& rule : kRules) {
     if (const auto own = split(rule.id, "/").front(); std::exchange(family, own) != own) {

@@ -3,10 +3,6 @@
 #include <ar.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cstring>
-
-#include "cli/inspect/limits.h"
 #include "cli/inspect/payload.h"
 #include "support/text.h"
 

@@ -6,7 +6,6 @@
 #include "frameworks/table.h"
 #include "gpu/errors.h"
 #include "rules/arch.h"
-#include "stack/origin.h"
 
 namespace cudaguard::inspect {
 namespace {

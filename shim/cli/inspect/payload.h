@@ -1,6 +1,8 @@
 // Looks inside one cubin or PTX text.
 #pragma once
 
+#include <optional>
+
 #include "gpu/fatbin.h"
 #include "helper/elf_file.h"
 

@@ -1,6 +1,5 @@
 #include "cli/inspect/zip_file.h"
 
-#include <fcntl.h>
 #include <minizip/unzip.h>
 
 #include <climits>
@@ -8,7 +7,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "cli/inspect/limits.h"
+#include "helper/elf_file.h"
 #include "support/text.h"
 
 namespace cudaguard::inspect {

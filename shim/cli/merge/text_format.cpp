@@ -4,7 +4,6 @@
 #include "cli/merge/bad_hardware.h"
 #include "cli/merge/formats.h"
 #include "report/render.h"
-#include "report/stack_text.h"
 #include "report/suppressions.h"
 
 namespace cudaguard::merge {

@@ -6,8 +6,6 @@
 #include <string>
 
 #include "calls/events.h"
-#include "gpu/errors.h"
-#include "options/checkers.h"
 #include "support/dynamic_tables.h"
 
 namespace cudaguard {

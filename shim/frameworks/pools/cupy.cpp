@@ -6,7 +6,6 @@
 #include "frameworks/pools/adapters.h"
 #include "frameworks/pools/announce.h"
 #include "state/pools.h"
-#include "support/address.h"
 
 namespace cudaguard {
 namespace {

@@ -23,7 +23,7 @@ void release(void* context) {
   pools_deleter.load()(context);
 }
 
-C10DataPointer allocate(void* self, size_t size) {
+C10DataPointer allocate_pinned(void* self, size_t size) {
   C10DataPointer tensor = real_allocate(self, size);
   void (*known)(void*) = nullptr;
   if (tensor.context == nullptr) return tensor;
@@ -52,7 +52,7 @@ bool follow_pytorch_pinned(std::span<const DynamicTables> objects) {
   uintptr_t* table = allocator != nullptr ? *static_cast<uintptr_t**>(allocator) : nullptr;
   if (table == nullptr || !cuda->holds(table)) return false;
   real_allocate = reinterpret_cast<decltype(real_allocate)>(table[kAllocateSlot]);
-  cuda->overwrite(&table[kAllocateSlot], address_of(allocate));
+  cuda->overwrite(&table[kAllocateSlot], address_of(allocate_pinned));
   return true;
 }
 

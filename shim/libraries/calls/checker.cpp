@@ -11,7 +11,7 @@
 #include "libraries/rules/failure.h"
 #include "libraries/rules/wording.h"
 #include "state/allocations.h"
-#include "support/peek.h"
+#include "support/address.h"
 #include "support/uninterrupted.h"
 
 namespace cudaguard {

@@ -3,7 +3,6 @@
 
 #include "calls/events.h"
 #include "libraries/calls/records.h"
-#include "options/checkers.h"
 #include "state/call.h"
 
 namespace cudaguard {

@@ -1,6 +1,5 @@
 #include "libraries/calls/failures.h"
 
-#include <algorithm>
 #include <map>
 
 #include "diagnose/failures.h"

@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include "support/address.h"
 #include "support/brief_lock.h"
 #include "support/lifetime.h"
-#include "support/prefetch.h"
 
 namespace cudaguard {
 namespace {

@@ -1,7 +1,5 @@
 #include "libraries/explain/topics.h"
 
-#include <algorithm>
-
 #include "cli/explain/layout.h"
 #include "libraries/tables/statuses.h"
 #include "report/catalogue.h"

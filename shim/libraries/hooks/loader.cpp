@@ -1,14 +1,20 @@
 #include "libraries/hooks/loader.h"
 
 #include <dlfcn.h>
+#include <link.h>
+
+#include <atomic>
+#include <vector>
 
 #include "intercept/process.h"
 #include "libraries/calls/loads.h"
 #include "libraries/calls/records.h"
 #include "libraries/hooks/hooks.h"
-#include "libraries/hooks/imports.h"
+#include "libraries/tables/libraries.h"
 #include "state/call.h"
 #include "support/address.h"
+#include "support/files.h"
+#include "support/imports.h"
 #include "support/loaded_objects.h"
 
 namespace cudaguard {
@@ -32,6 +38,45 @@ void* hook_look_up(void* real_look_up, void* handle, const char* symbol) {
   void* real = reinterpret_cast<decltype(&dlsym)>(real_look_up)(handle, symbol);
   void* hook = hook_library_function(symbol, real);
   return hook != real ? hook : nullptr;
+}
+
+constinit std::atomic<uint64_t> loads_handled{0};
+
+// `visit` returns true to stop. While it runs, no object is added or unmapped.
+template <class Visit>
+bool any_object(Visit visit) {
+  const auto call = [](dl_phdr_info* object, size_t, void* data) {
+    return (*static_cast<Visit*>(data))(*object) ? 1 : 0;
+  };
+  return dl_iterate_phdr(call, &visit) != 0;
+}
+
+// What the loader would bind a lazy import to. Zero if two copies of the library, or a wrapper, leave that in doubt.
+uintptr_t lazy_target(const char* name, Objects all) {
+  const DynamicTables* first = nullptr;
+  for (const DynamicTables& object : all) {
+    if (object.definition_of(name) == 0) continue;
+    if (first == nullptr) first = &object;
+    // libcudnn has each function of its parts.
+    const bool is_part = library_of_file(object.path()) == Library::cudnn &&
+                         folder_of(std::string(object.path())) == folder_of(std::string(first->path()));
+    if (first != &object && !is_part) return 0;
+  }
+  return first != nullptr ? first->definition_of(name) : 0;
+}
+
+// The libraries' calls of each other are left alone.
+void hook_new_objects(uint64_t loads) {
+  const std::vector<DynamicTables> all = dynamic_tables();
+  for (const DynamicTables& object : newly_loaded(all, loads, loads_handled)) {
+    if (library_of_file(object.path())) continue;
+    patch_imports({&object, 1}, [&](const DynamicTables::Import& import) -> uintptr_t {
+      if (!is_library_function(import.name)) return 0;
+      void* real = reinterpret_cast<void*>(import.is_unbound ? lazy_target(import.name, all) : *import.slot);
+      void* hook = hook_library_function(import.name, real);
+      return hook != real ? address_of(hook) : 0;
+    });
+  }
 }
 
 }  // namespace
@@ -64,6 +109,24 @@ void* look_up_for_libraries(void* real_look_up, void* handle, const char* symbol
     hook = hook_look_up(real_look_up, handle, symbol);
   });
   return hook;
+}
+
+void hook_library_imports() {
+  const uint64_t loads = loads_so_far();
+  if (loads == loads_handled) return;
+  if (!any_object([](const dl_phdr_info& object) { return library_of_file(object.dlpi_name).has_value(); })) return;
+  // This waits for a thread that is loading, so every object that was counted has been relocated. If more come in the
+  // meantime, the thread that opens them does the work.
+  Dl_info unused{};
+  dladdr(&loads_handled, &unused);
+  any_object([&](const dl_phdr_info& object) {
+    try {
+      if (object.dlpi_adds == loads) hook_new_objects(loads);
+    } catch (const std::bad_alloc&) {  // it must not pass through the loader, which holds a lock
+      return true;
+    }
+    return true;
+  });
 }
 
 }  // namespace cudaguard

@@ -2,7 +2,6 @@
 // its report has no arguments.
 #pragma once
 
-#include <span>
 #include <string_view>
 #include <vector>
 

@@ -6,21 +6,21 @@ namespace {
 namespace fs = std::filesystem;
 using testing::AllOf;
 
-Outcome doctor(const Environment& environment = {}) {
+Outcome doctor_with(const Environment& environment = {}) {
   return cudaguard_with({"doctor", "--python", "site"}, environment);
 }
 
 TEST(DoctorPython, FindsACopyThatShadowsPips) {
   SIMULATOR_ONLY();
   install_sparse_and_old_jit_link();
-  const Outcome mixed = doctor(with_first_in_path("old"));
+  const Outcome mixed = doctor_with(with_first_in_path("old"));
   EXPECT_EQ(mixed.status, 1);
   for (const char* phrase :
        {"CUDA works, with 1 GPU. The Python environment needs repair",
         "libcusparse.so.12 (12.3.1.170) needs __nvJitLinkCreate_12_4", "old/libnvJitLink.so.12, release 12.1",
         "is in LD_LIBRARY_PATH", "from nvidia-nvjitlink-cu12 12.4.127", "old out of LD_LIBRARY_PATH"})
     EXPECT_THAT(mixed.out, HasSubstr(phrase));
-  const Outcome healthy = doctor();
+  const Outcome healthy = doctor_with();
   EXPECT_EQ(healthy.status, 0) << healthy.out;
   EXPECT_THAT(healthy.out, HasSubstr("libnvJitLink.so.12: 12.4.127"));
 }
@@ -29,7 +29,7 @@ TEST(DoctorPython, LeavesAnotherCopyAloneIfItHasAllThatIsNeeded) {
   SIMULATOR_ONLY();
   install_sparse_and_old_jit_link();
   make_library("new/libnvJitLink.so.12", "void __nvJitLinkCreate_12_4(){} void __nvJitLinkCreate_12_8(){}");
-  const Outcome outcome = doctor(with_first_in_path("new"));
+  const Outcome outcome = doctor_with(with_first_in_path("new"));
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.out, HasSubstr("12.8, through LD_LIBRARY_PATH"));
 }
@@ -37,13 +37,13 @@ TEST(DoctorPython, LeavesAnotherCopyAloneIfItHasAllThatIsNeeded) {
 TEST(DoctorPython, ComparesTheFrameworkWithTheGpuAndTheDriver) {
   SIMULATOR_ONLY();
   record_package("torch-2.9.0");
-  EXPECT_THAT(doctor().out, HasSubstr("PyTorch 2.9.0 was built without CUDA"));
+  EXPECT_THAT(doctor_with().out, HasSubstr("PyTorch 2.9.0 was built without CUDA"));
   fs::create_directories(scratch() / "site/torch/lib");
   fs::copy(program("libplugin.so"), scratch() / "site/torch/lib/libtorch_cuda.so");
-  EXPECT_EQ(doctor().status, 0);
-  EXPECT_THAT(doctor({{"SIM_GPUS", "gtx980ti"}}).out,
+  EXPECT_EQ(doctor_with().status, 0);
+  EXPECT_THAT(doctor_with({{"SIM_GPUS", "gtx980ti"}}).out,
               AllOf(HasSubstr("PyTorch 2.9.0 has no code that runs on GPU 0"), HasSubstr("machine code for sm_90")));
-  EXPECT_THAT(doctor({{"SIM_DRIVER", "12040"}}).out,
+  EXPECT_THAT(doctor_with({{"SIM_DRIVER", "12040"}}).out,
               AllOf(HasSubstr("built for CUDA 13, and this driver supports only up to 12.4"), HasSubstr("driver 580")));
 }
 
@@ -60,11 +60,11 @@ TEST(DoctorPython, AsksAnInterpreterForItsFolders) {
 }
 
 void expect_mix(const Environment& environment, const Command& phrases) {
-  const std::string page = doctor(environment).out;
+  const std::string page = doctor_with(environment).out;
   for (const std::string& phrase : phrases) EXPECT_THAT(page, HasSubstr(phrase));
 }
 
-void expect_no_mix() { EXPECT_THAT(doctor({{"LD_LIBRARY_PATH", ""}}).out, Not(HasSubstr("needs repair"))); }
+void expect_no_mix() { EXPECT_THAT(doctor_with({{"LD_LIBRARY_PATH", ""}}).out, Not(HasSubstr("needs repair"))); }
 
 TEST(RealLibraries, CusparseWithAnOlderJitLinkIsFoundBeforeARun) {
   WHEELS_ONLY();
