@@ -13,6 +13,7 @@ LAYERS = [
     ["gpu/", "libraries/tables/"],
     ["options/"],
     ["frameworks/"],
+    ["record/"],
     ["stack/"],
     ["evidence/"],
     ["report/"],
@@ -34,7 +35,7 @@ ALLOCATOR = ("intercept/dispatch.h", "checks/zones/allocator.h")
 
 # A rule takes values, so it gets none of these lower headers, which ask the process or the machine.
 HIDDEN_FROM_RULES = re.compile(
-    r"options/|gpu/(driver|nvml)\.h|stack/(origin|symbols)\.h|report/(reporter|sink|stack_text)\.h"
+    r"options/|record/(?!format)|gpu/(driver|nvml)\.h|stack/(origin|symbols)\.h|report/(reporter|sink|stack_text)\.h"
     r"|support/(clock|files|helper_process|launcher|lifetime|loaded_objects|peek|processes|python_packages)\.h"
 )
 

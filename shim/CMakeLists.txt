@@ -35,8 +35,8 @@ add_link_options(-static-libstdc++ LINKER:--gc-sections,--as-needed,--disable-ne
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_custom_target(layers COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/scripts/check_layers.py ${CMAKE_CURRENT_SOURCE_DIR})
 
-file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp gpu/*.cpp options/*.cpp frameworks/*.cpp stack/*.cpp evidence/*.cpp
-     report/*.cpp rules/*.cpp state/*.cpp libraries/tables/*.cpp libraries/rules/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp gpu/*.cpp options/*.cpp frameworks/*.cpp record/*.cpp stack/*.cpp
+     evidence/*.cpp report/*.cpp rules/*.cpp state/*.cpp libraries/tables/*.cpp libraries/rules/*.cpp)
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC . .. ${GENERATED})
 if(CUDAGUARD_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
@@ -91,8 +91,9 @@ target_link_libraries(tools PUBLIC core ${path_of_libzstd.a} ${path_of_liblz4.a}
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(cli ${cli_sources})
 target_link_libraries(cli PRIVATE tools CLI11::CLI11)
+# Its libraries lie as in a prefix, as after `pip install --target`, or as inside the wheel.
 set_target_properties(cli PROPERTIES OUTPUT_NAME cudaguard RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
-                      INSTALL_RPATH "$ORIGIN/../lib/cudaguard;$ORIGIN/../cudaguard/lib/cudaguard")
+                      INSTALL_RPATH "$ORIGIN/../lib/cudaguard;$ORIGIN/../cudaguard/lib/cudaguard;$ORIGIN/../data/lib/cudaguard")
 
 file(GLOB helper_sources CONFIGURE_DEPENDS helper/*.cpp)
 add_executable(helper ${helper_sources})

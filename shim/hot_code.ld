@@ -16,19 +16,21 @@ SECTIONS {
     *(.text._ZN9cudaguard6launchE* .text._Z*14add_attributesE* .text._Z*8queue_onE* .text._Z*12named_streamE*)
     *(.text._Z*10capture_ofE* .text._Z*12is_destroyedE* .text._Z*13stream_recordE* .text._Z*9kernel_ofE*)
     *(.text._ZN9cudaguard6driverEv .text._Z*15current_contextEv .text._Z*8Tracking*6LaunchE*)
-    *(.text._Z*9next_slotEv .text._Z*11drop_oldestEv .text._Z*4Work*_argumentsE*)
+    *(.text._Z*StreamRecord10add_launchE* .text._Z*13add_if_repeatE* .text._Z*9make_roomEj .text._Z*11drop_oldestEv)
+    *(.text._Z*15PassedArguments* .text._Z*3addERKNS_6LaunchE .text._Z*contained*ActivityChecker*)
+    *(.text._Z*guarded*DispatchINS_6LaunchE* .text._Z*contained*DispatchINS_6LaunchE*)
     *blame/markers.cpp.o(.text._Z*)
     *(.text._Z*7Markers10mark_startEv .text._Z*14launches_blockEv .text._Z*10retire_ownEm)
 
     /* Stacks */
     *(.text._Z*21capture_history_stackE* .text._Z*20capture_tensor_stackEv .text._Z*9CallSites9recogniseE*)
-    *(.text._Z*15python_positionE* .text._Z*15backward_callerE* .text._Z*11identity_of*OwnMemory*)
+    *(.text._Z*15python_positionE* .text._Z*18is_backward_threadEv .text._Z*15backward_callerE* .text._Z*11identity_of*OwnMemory*)
 
     /* Tensors */
     *pytorch.cpp.o(.text._Z*6reportE* .text._Z*8allocateE* .text._Z*12raw_allocateE*)
     *announce.cpp.o(.text._Z*)
     *(.text._Z*8Tracking5after*Tensor* .text._Z*record_tensor* .text._Z*20note_pool_has_memoryEv)
-    *(.text._Z*18first_ending_after*Tensor*)
+    *(.text._Z*10add_changeE*)
 
     /* Libraries. The first stubs and descriptor hooks are the ones in use. */
     *(.text._Z*19record_library_callE* .text._Z*LibraryChecker*RawLibraryCall*  .text._Z*16pass_nested_callE*)

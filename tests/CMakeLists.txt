@@ -38,8 +38,15 @@ if(NOT CUDAGUARD_SANITIZE STREQUAL "thread")
   add_executable(fuzz_readers cli/inspect/fuzz_readers.cpp ${readers})
   target_compile_options(fuzz_readers PRIVATE -O0 -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_libraries(fuzz_readers PRIVATE tools ${path_of_libdw.so.1} -fsanitize=address,undefined)
-  # Its own copies of the readers come first, and a unity build's libraries cannot leave theirs out.
+  # The copies of the readers come first, and a unity build's libraries cannot leave theirs out.
   target_link_options(fuzz_readers PRIVATE LINKER:--allow-multiple-definition)
+
+  add_executable(fuzz_record record/fuzz_record.cpp ../shim/record/reader.cpp ../shim/cli/status/activity.cpp
+                 ../shim/cli/status/summary.cpp ../shim/cli/status/text_output.cpp)
+  target_compile_options(fuzz_record PRIVATE -O0 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_libraries(fuzz_record PRIVATE tools -fsanitize=address,undefined)
+  target_link_options(fuzz_record PRIVATE LINKER:--allow-multiple-definition)
+  set_target_properties(fuzz_record PROPERTIES UNITY_BUILD ON)
 endif()
 
 include(GoogleTest)

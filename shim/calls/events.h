@@ -35,6 +35,7 @@ struct Queued : UsesHandles {
   bool capture_was_asked = false;  // otherwise no capture is known of, but one may have begun unseen
   uint64_t capture = 0;            // zero if it is not known which
   Sequence queued_after = 0;       // all of the stream's work up to here comes before it
+  const Stack* stack = nullptr;    // from blame/, for work and for what may wait
 
   // Whether it will run now, on a stream that is known.
   [[nodiscard]] bool runs() const { return stream != nullptr && !is_captured; }
@@ -145,8 +146,7 @@ struct KernelCall {
 
 // A launch or a replay.
 struct RunsKernels : Queued {
-  const Stack* stack = nullptr;  // this and the rest: from the checkers in blame/
-  Markers* markers = nullptr;
+  Markers* markers = nullptr;  // this and the rest: from blame/
   uint32_t mark = 0;
   bool is_repeat = false;  // it has been counted with the launch before it
 };
@@ -157,6 +157,8 @@ struct Launch : RunsKernels {
   mutable bool is_copied = false;          // by whole_work
   mutable bool has_pointers = false;       // by pointers_in
   const CUlaunchConfig* config = nullptr;  // if the call has one
+
+  [[nodiscard]] PassedArguments arguments() const { return {*kernel, call.each_argument, call.extra}; }
 };
 
 // The runtime refuses some launches by itself.
@@ -360,8 +362,7 @@ struct Copy : Queued {
   Returns returns = Returns::at_once;
   std::optional<Transfer> single{};  // none if its bytes are not known, as of a CUDA array
   std::vector<Transfer> batch{};
-  bool is_shaped = false;        // its arguments are in a struct
-  const Stack* stack = nullptr;  // from blame/, unless the call waits for it
+  bool is_shaped = false;  // its arguments are in a struct
 
   [[nodiscard]] std::span<const Transfer> transfers() const { return single ? std::span(&*single, 1) : batch; }
 };
@@ -397,14 +398,17 @@ struct RecordEvent : Queued {
   CUevent event = nullptr;
 };
 
-struct WaitEvent : Queued {
+// What comes later on the stream may have to wait for it.
+struct HoldsStream : Queued {};
+
+struct WaitEvent : HoldsStream {
   CUevent event = nullptr;
 };
 
-struct HostFunction : Queued {};
+struct HostFunction : HoldsStream {};
 
 // A stream waits for a word in memory, or writes one.
-struct StreamValue : Queued {
+struct StreamValue : HoldsStream {
   enum class Action { wait, write, batch };
   Action action = Action::wait;
   CUdeviceptr address = 0;  // zero for a batch
@@ -418,6 +422,8 @@ struct Synchronize : UsesHandles {
   CUcontext context = nullptr;  // either all of this context,
   StreamPoint point{};          // or one stream, up to a point
   CUevent event = nullptr;      // that the point came from
+  bool is_query = false;
+  const Stack* stack = nullptr;  // from blame/
 };
 
 // It succeeds only once both events have happened.
@@ -435,7 +441,6 @@ struct TensorAllocated {
 struct TensorFreed {
   uintptr_t address;
   const Stack* stack;
-  std::optional<Allocation> tensor{};  // from tracking
 };
 
 // PyTorch's record_stream: the pool will not reuse the tensor until this stream has passed its free.

@@ -130,7 +130,7 @@ const Work& whole_work(const Launch& launch) {
   work.kernel = launch.kernel;
   work.shape = launch.call.shape;
   work.stack = launch.stack;
-  work.copy_arguments(launch.call.each_argument, launch.call.extra, SIZE_MAX);
+  work.copy_arguments(launch.arguments(), SIZE_MAX);
   return work;
 }
 
@@ -160,7 +160,7 @@ std::span<const PointerWord> pointers_in(const Launch& launch) {
 
 Work work_of(const Kernel& kernel, const KernelCall& call, const Stack* stack, size_t most_bytes) {
   Work work{&kernel, nullptr, call.shape, "", stack};
-  work.copy_arguments(call.each_argument, call.extra, most_bytes);
+  work.copy_arguments({kernel, call.each_argument, call.extra}, most_bytes);
   return work;
 }
 

@@ -77,7 +77,7 @@ RecordEvent record_event(CUevent event, CUstream stream) { return with_event<Rec
 WaitEvent wait_event(CUstream stream, CUevent event) { return with_event<WaitEvent>(stream, event); }
 
 StreamValue stream_value(StreamValue::Action action, CUstream stream, CUdeviceptr address) {
-  return {queued_on<Queued>(stream), action, address};
+  return {queued_on<HoldsStream>(stream), action, address};
 }
 
 Synchronize synchronize_event(CUevent event) {

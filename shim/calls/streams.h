@@ -30,6 +30,11 @@ WaitEvent wait_event(CUstream stream, CUevent event);
 StreamValue stream_value(StreamValue::Action action, CUstream stream, CUdeviceptr address);
 Synchronize synchronize_event(CUevent event);
 Synchronize synchronize_stream(CUstream stream);
-Synchronize synchronize_context(CUcontext context);  // null for the current one
+Synchronize synchronize_context(CUcontext context);
+
+inline Synchronize as_query(Synchronize wait) {
+  wait.is_query = true;
+  return wait;
+}  // null for the current one
 
 }  // namespace cudaguard

@@ -13,6 +13,7 @@ namespace cudaguard {
 using Checkers = CheckerList<
     GateEntry,
     StackChecker,
+    ActivityChecker,
     MisuseChecker,
     ArgumentChecker,
     TargetChecker,

@@ -55,6 +55,7 @@ void make_paths_absolute() {
   const Options given = read_settings(environ).options;
   for (const auto& [variable, path] : {std::pair{"CUDAGUARD_LOG", given.log},
                                        {"CUDAGUARD_JSON", given.json},
+                                       {"CUDAGUARD_RECORD", given.record},
                                        {"CUDAGUARD_SUPPRESSIONS", given.suppressions}}) {
     if (!path.empty()) setenv(variable, path.c_str(), 1);
   }

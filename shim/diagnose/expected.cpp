@@ -37,7 +37,7 @@ bool is_frameworks_own(const Stack* launch) {
 
 // Where the program called the framework. A tensor's stack has no native frames if it has Python's.
 std::pair<std::string, int> calling_line(const Stack* stack) {
-  if (!stack->python.empty()) return {std::string(stack->python.front().file), stack->python.front().line};
+  if (!stack->python.empty()) return {std::string(stack->python.front()->file), stack->python.front()->line};
   for (const Frame& frame : call_path(stack).frames) {
     if (!is_framework(frame.object)) return {frame.file, frame.line};
   }

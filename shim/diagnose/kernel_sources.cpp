@@ -36,7 +36,7 @@ std::vector<Declaration> triton_declarations(const Kernel& kernel) {
 }
 
 bool is_tritons_launch(const Stack* stack) {
-  return stack != nullptr && !stack->python.empty() && contains(stack->python.front().file, "/triton/backends/");
+  return stack != nullptr && !stack->python.empty() && contains(stack->python.front()->file, "/triton/backends/");
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "gpu/architecture.h"
@@ -22,9 +23,13 @@ struct Kernel {
   std::vector<Parameter> parameters;
   bool is_library_kernel = false;
   bool is_plain = false;  // see is_plain_kernel
+  uint32_t number = 0;    // in the flight record
   Slots slots{};
 
-  auto operator<=>(const Kernel&) const = default;
+  bool operator<(const Kernel& other) const {
+    return std::tie(symbol, parameters, is_library_kernel) <
+           std::tie(other.symbol, other.parameters, other.is_library_kernel);
+  }
 };
 
 // Whose kernel it is, which decides the language of a fix.

@@ -1,4 +1,4 @@
-// One piece of GPU work: a launch, a replay, a copy, a memset or a host function.
+// One piece of GPU work as a report needs it: a launch, a replay, a copy, a memset or a host function.
 #pragma once
 
 #include <atomic>
@@ -8,8 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "evidence/code.h"
+#include "evidence/arguments.h"
 #include "evidence/sequence.h"
+#include "record/format.h"
 #include "stack/stack.h"
 
 namespace cudaguard {
@@ -19,7 +20,7 @@ constexpr size_t kMostArgumentBytes = 1024;
 // Words outside this range are numbers.
 inline bool could_be_address(uint64_t word) { return word >= uint64_t{1} << 16 && word < uint64_t{1} << 57; }
 
-enum class WorkKind : uint8_t { launch, replay, copy, memset, host_function };
+using flight::WorkKind;
 
 struct Graph;
 
@@ -37,11 +38,10 @@ struct Work {
   uint32_t launches = 1;  // it stands for this many in a row that were equal in all else; 0 if it runs no kernel
   WorkKind kind = WorkKind::launch;
 
-  // A launch passes either one pointer for each parameter, or one buffer through `extra`.
-  void copy_arguments(void** each, void** extra, size_t most_bytes = kMostArgumentBytes);
-
-  // False if some of them were cut off.
-  [[nodiscard]] bool has_arguments(void** each, void** extra) const;
+  void copy_arguments(const PassedArguments& passed, size_t most_bytes = kMostArgumentBytes) {
+    arguments.resize(std::min(passed.bytes(), most_bytes));
+    passed.lay_out(arguments);
+  }
 
   [[nodiscard]] std::optional<uint64_t> argument_word(size_t offset, size_t size) const {
     uint64_t word = 0;

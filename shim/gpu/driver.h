@@ -86,6 +86,8 @@ struct Driver {
   DriverFunction<CUresult (*)(CUgraphNode, CUgraphNode*, size_t*)> node_dependencies{"cuGraphNodeGetDependencies"};
   DriverFunction<CUresult (*)(CUgraph, const CUgraphNode*, const CUgraphNode*, size_t)> add_edges{
       "cuGraphAddDependencies"};
+  DriverFunction<CUresult (*)(CUgraph, const CUgraphNode*, const CUgraphNode*, size_t)> remove_edges{
+      "cuGraphRemoveDependencies"};
   DriverFunction<PFN_cuGraphNodeGetDependencies_v12030> node_edges{"cuGraphNodeGetDependencies_v2"};
   DriverFunction<PFN_cuStreamGetCaptureInfo_v12030> capture_ends{"cuStreamGetCaptureInfo_v3"};
   DriverFunction<PFN_cuGraphMemcpyNodeGetParams_v10000> node_copy{"cuGraphMemcpyNodeGetParams"};

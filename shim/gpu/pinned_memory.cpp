@@ -13,13 +13,18 @@ std::unique_ptr<PinnedMemory> PinnedMemory::create(size_t bytes) {
   // Shared, so that a fork cannot move the pages away from under the GPU.
   void* host = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (host == MAP_FAILED) return nullptr;
+  auto pinned = pin(host, bytes);
+  if (!pinned) munmap(host, bytes);
+  return pinned;
+}
+
+std::unique_ptr<PinnedMemory> PinnedMemory::pin(void* host, size_t bytes) {
   const RelaxedCapture relaxed;
-  if (!driver().register_host_memory(host, bytes, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP)) {
-    munmap(host, bytes);
-    return nullptr;
-  }
   CUdeviceptr device = 0;
-  return driver().host_device_pointer(&device, host, 0) ? std::make_unique<PinnedMemory>(host, device, bytes) : nullptr;
+  const bool is_pinned =
+      driver().register_host_memory(host, bytes, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP) &&
+      driver().host_device_pointer(&device, host, 0);
+  return is_pinned ? std::make_unique<PinnedMemory>(host, device, bytes) : nullptr;
 }
 
 // The driver may still have the range registered, and would refuse whatever memory came to lie there next.

@@ -13,6 +13,9 @@ class PinnedMemory {
   // Zeroed, and registered with the current context. Null if the driver refuses.
   static std::unique_ptr<PinnedMemory> create(size_t bytes);
 
+  // The same, for whole pages of a shared mapping. They must never be used for anything else.
+  static std::unique_ptr<PinnedMemory> pin(void* host, size_t bytes);
+
   PinnedMemory(void* host, CUdeviceptr device, size_t bytes) : host_(host), device_(device), bytes_(bytes) {}
   PinnedMemory(const PinnedMemory&) = delete;
   PinnedMemory& operator=(const PinnedMemory&) = delete;

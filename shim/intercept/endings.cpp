@@ -10,6 +10,7 @@
 
 #include "diagnose/ending.h"
 #include "intercept/real_functions.h"
+#include "record/keeping.h"
 #include "report/record.h"
 #include "report/reporter.h"
 #include "state/call.h"
@@ -71,7 +72,12 @@ void catch_fatal_signals() {
 }  // namespace
 
 void watch_exit() {
-  on_exit([](int status, void* /*data*/) { say_last_words(status != 0); }, nullptr);
+  on_exit(
+      [](int status, void* /*data*/) {
+        say_last_words(status != 0);
+        flight::record_exit(status);
+      },
+      nullptr);
   next_exit = reinterpret_cast<void (*)(int)>(real_dlsym(RTLD_NEXT, "_exit"));
   watch_sudden_endings = catch_fatal_signals;
 }
@@ -85,6 +91,7 @@ void note_cuda_use() {
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] void _exit(int status) {
   cudaguard::say_last_words_in_a_copy(status != 0);
+  cudaguard::flight::record_exit(status);
   if (const auto next = cudaguard::next_exit.load()) next(status);
   for (;;) syscall(SYS_exit_group, status);
 }

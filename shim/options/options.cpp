@@ -54,6 +54,11 @@ bool store_log(std::string& into, std::string_view value) {
   return store(into, value.starts_with("%q{") ? std::string(value) : absolute_path(std::string(value)));
 }
 
+bool store_folder(std::string& into, std::string_view value) {
+  std::string path;
+  return store_log(path, value) && path != kStandardError && store(into, path);
+}
+
 constexpr std::array kRows{
     OptionRow{"CUDAGUARD", "--enabled", "0|1", "0 or 1", "1", "0 turns the guard off",
               [](Options& into, std::string_view value) { return parse_switch(into.enabled, value); }},
@@ -72,6 +77,9 @@ constexpr std::array kRows{
     OptionRow{"CUDAGUARD_JSON", "--json", "FILE", kLogForms, "none",
               "append each finding to this file as a line of JSON; expands as --log does",
               [](Options& into, std::string_view value) { return store_log(into.json, value); }},
+    OptionRow{"CUDAGUARD_RECORD", "--record", "DIR", "a folder's path", "none",
+              "keep each process's flight record in this folder, for cudaguard status; expands as --log does",
+              [](Options& into, std::string_view value) { return store_folder(into.record, value); }},
     OptionRow{"CUDAGUARD_SUPPRESSIONS", "--suppressions", "FILE", "a path", "none",
               "ignore the findings that this file describes",
               [](Options& into, std::string_view value) {

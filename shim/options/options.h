@@ -35,6 +35,7 @@ struct Options {
   bool leaks = false;
   std::vector<int> targets;
   std::string json;
+  std::string record;
   std::string suppressions;
 };
 

@@ -2,7 +2,6 @@
 
 #include "stack/names.h"
 #include "stack/origin.h"
-#include "support/json.h"
 
 namespace cudaguard {
 namespace {
@@ -10,18 +9,6 @@ namespace {
 constexpr size_t kLongestFunction = 1024;
 
 Json number_or_null(const std::optional<int64_t>& number) { return number ? Json(*number) : Json(); }
-
-Json stack_json(const Record::Trace& trace) {
-  Json frames = Json::array();
-  for (const Frame& frame : trace.frames) {
-    Json& json = frames.emplace_back(Json::object());
-    if (!frame.symbol.empty()) json["function"] = shortened(parse_symbol(frame.symbol).name, kLongestFunction);
-    if (!frame.file.empty()) json.update({{"file", frame.file}, {"line", frame.line}});
-    if (!frame.object.empty()) json.update({{"object", frame.object}, {"offset", frame.offset}});
-    if (const std::string framework = framework_of(frame); !framework.empty()) json["framework"] = framework;
-  }
-  return frames;
-}
 
 Record::Trace trace_from(const Json& holder) {
   Record::Trace trace{{}, field<bool>(holder, "through_autograd")};
@@ -36,13 +23,25 @@ Record::Trace trace_from(const Json& holder) {
 }
 
 void add_trace(Json& holder, const Record::Trace& trace) {
-  holder["stack"] = stack_json(trace);
+  holder["stack"] = stack_json(trace.frames);
   if (trace.through_autograd) holder["through_autograd"] = true;
   if (!trace.source.empty()) holder["source"] = trace.source;
   if (!trace.model_source.empty()) holder["model_source"] = trace.model_source;
 }
 
 }  // namespace
+
+Json stack_json(const std::vector<Frame>& frames) {
+  Json all = Json::array();
+  for (const Frame& frame : frames) {
+    Json& json = all.emplace_back(Json::object());
+    if (!frame.symbol.empty()) json["function"] = shortened(parse_symbol(frame.symbol).name, kLongestFunction);
+    if (!frame.file.empty()) json.update({{"file", frame.file}, {"line", frame.line}});
+    if (!frame.object.empty()) json.update({{"object", frame.object}, {"offset", frame.offset}});
+    if (const std::string framework = framework_of(frame); !framework.empty()) json["framework"] = framework;
+  }
+  return all;
+}
 
 std::string json_line(const Record& record) {
   const Reporter& reporter = record.reporter;

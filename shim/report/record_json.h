@@ -2,12 +2,15 @@
 #pragma once
 
 #include "report/record.h"
+#include "support/json.h"
 
 namespace cudaguard {
 
 constexpr int kJsonSchema = 1;
 
 std::string json_line(const Record& record);
+
+Json stack_json(const std::vector<Frame>& frames);
 
 // Nothing if the line is not a finding. Fields that are missing or of another type are left empty.
 std::optional<Record> record_from(std::string_view line);

@@ -91,7 +91,6 @@ class RacyMemory {
 };
 
 // A function's name is interned, so its hash is there to be read. A file's name may have none, and its end tells most.
-// co_version is cheaper, but with it an eval() in a loop would make a new stack each time.
 template <class Memory>
 uint64_t identity_of(Memory& memory, const PythonLayout& layout, uintptr_t code) {
   const auto file = memory.template read<uintptr_t>(code + layout.file_name);
@@ -103,11 +102,16 @@ uint64_t identity_of(Memory& memory, const PythonLayout& layout, uintptr_t code)
          (uint64_t{memory.template read<uint32_t>(code + layout.first_line)} << 40);
 }
 
-template <class Memory>
+enum class Identity { by_names, by_version };
+
+template <Identity kIdentity, class Memory>
 [[gnu::always_inline]] inline RawFrame read_frame(Memory& memory, const PythonLayout& layout, uintptr_t frame) {
   constexpr uintptr_t kTagBits = 3;
   const uintptr_t code = memory.template read<uintptr_t>(frame + layout.code) & ~kTagBits;
-  const uint64_t identity = identity_of(memory, layout, code);
+  // From 3.12 on, each code object that is made gets a new version, until those run out.
+  const bool has_version = kIdentity == Identity::by_version && layout.version != kAbsent;
+  const uint32_t version = has_version ? memory.template read<uint32_t>(code + layout.version) : 0;
+  const uint64_t identity = version != 0 ? version * uint64_t{0x9E3779B97F4A7C15} : identity_of(memory, layout, code);
   if (layout.bytecode == kAbsent) {
     const int index = memory.template read<int>(frame + layout.instruction);
     return {code, identity, layout.minor_version == 10 ? index * 2 : index, true};
@@ -118,7 +122,7 @@ template <class Memory>
 }
 
 // `visit` gets each frame, or null where native code came in.
-template <class Memory, class Visit>
+template <Identity kIdentity, class Memory, class Visit>
 void walk(Memory& memory, const PythonLayout& layout, uintptr_t thread, size_t deepest, const Visit& visit) {
   auto frame = memory.template read<uintptr_t>(thread + layout.thread_frame);
   if (frame != 0 && layout.c_frame_frame != kAbsent) {
@@ -126,7 +130,7 @@ void walk(Memory& memory, const PythonLayout& layout, uintptr_t thread, size_t d
   }
   for (size_t step = 0; frame != 0 && step < deepest; step++) {
     if (layout.owner == kAbsent || memory.template read<char>(frame + layout.owner) < kFirstNativeOwner) {
-      const RawFrame raw = read_frame(memory, layout, frame);
+      const RawFrame raw = read_frame<kIdentity>(memory, layout, frame);
       visit(&raw);
     } else {
       visit(nullptr);
@@ -138,7 +142,7 @@ void walk(Memory& memory, const PythonLayout& layout, uintptr_t thread, size_t d
 template <class Memory>
 Frames raw_frames(Memory& memory, const PythonLayout& layout, uintptr_t thread, size_t deepest) {
   Frames frames;
-  walk(memory, layout, thread, deepest, [&](const RawFrame* frame) {
+  walk<Identity::by_names>(memory, layout, thread, deepest, [&](const RawFrame* frame) {
     if (frame != nullptr) frames.push_back(*frame);
     if (frame == nullptr && !frames.empty()) frames.back().called_from_native = true;
   });
@@ -278,16 +282,15 @@ const PythonStack& backward_caller(const Interpreter& python, ThreadRole& role) 
   return role.caller;
 }
 
-}  // namespace
-
-uint64_t python_position(size_t deepest) {
+template <Identity kIdentity>
+[[gnu::always_inline]] inline uint64_t hash_of_frames(size_t deepest) {
   const auto& python = process_local<Interpreter>();
   if (python.layout == nullptr) return 0;
   const uintptr_t thread = python.this_thread();
   uint64_t hash = 0;
   if (OwnMemory memory; thread != 0) {
     const PythonLayout layout = *python.layout;
-    walk(memory, layout, thread, deepest, [&](const RawFrame* frame) {
+    walk<kIdentity>(memory, layout, thread, deepest, [&](const RawFrame* frame) {
       if (frame != nullptr) hash = with_frame(hash, *frame);
     });
   }
@@ -296,6 +299,12 @@ uint64_t python_position(size_t deepest) {
   if (thread != 0) note_activity(role, thread);
   return hash;
 }
+
+}  // namespace
+
+uint64_t python_position(size_t deepest) { return hash_of_frames<Identity::by_version>(deepest); }
+
+uint64_t python_place(size_t deepest) { return hash_of_frames<Identity::by_names>(deepest); }
 
 PythonStack read_python_stack(size_t deepest) {
   const auto& python = process_local<Interpreter>();
@@ -311,6 +320,8 @@ PythonStack read_python_stack(size_t deepest) {
   }
   return stack;
 }
+
+bool is_backward_thread() { return per_thread<ThreadRole>().backward != nullptr; }
 
 void forget_backward_caller() { per_thread<ThreadRole>().caller_activity = 0; }
 

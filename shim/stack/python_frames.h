@@ -23,11 +23,15 @@ struct PythonStack {
 
 constexpr size_t kDeepestPython = 128;
 
-// On one of PyTorch's autograd threads, these two continue with the frames of the thread that called backward().
+// On one of PyTorch's autograd threads, these three continue with the frames of the thread that called backward().
 
 // Tells one position from another, and is cheap. Zero if there are no frames.
 uint64_t python_position(size_t deepest = kDeepestPython);
+// The same, but slower, and equal for code that is compiled again and again, as by an eval() in a loop.
+uint64_t python_place(size_t deepest = kDeepestPython);
 PythonStack read_python_stack(size_t deepest = kDeepestPython);
+
+bool is_backward_thread();
 
 // Such as "free-threaded Python 3.14.0". Empty if its frames can be read, or if the process has no Python.
 std::string unreadable_python();

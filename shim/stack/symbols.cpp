@@ -7,7 +7,6 @@
 #include "stack/julia_frames.h"
 #include "support/helper_process.h"
 #include "support/lifetime.h"
-#include "support/loaded_objects.h"
 #include "support/text.h"
 
 namespace cudaguard {
@@ -73,8 +72,7 @@ void drop_julia_plumbing(std::vector<Frame>& frames) {
   while (!frames.empty() && is_start_up(frames.back())) frames.pop_back();
 }
 
-std::vector<Frame> native_frames(const Stack& stack) {
-  const std::vector<LoadedObject> objects = loaded_objects();
+std::vector<Frame> native_frames(const Stack& stack, std::span<const LoadedObject> objects) {
   const std::vector<Place> places = call_sites(objects, stack);
   look_up(objects, {places.begin(), places.end()});
   std::vector<Frame> frames;
@@ -102,23 +100,27 @@ void prepare_symbols(const std::vector<const Stack*>& stacks) {
 }
 
 std::vector<Frame> frames_of(const Stack* stack) {
-  if (stack == nullptr) return {};
+  return stack != nullptr ? frames_of(*stack, loaded_objects()) : std::vector<Frame>();
+}
+
+std::vector<Frame> frames_of(const Stack& stack, std::span<const LoadedObject> objects) {
   std::vector<Frame> merged;
-  auto python = stack->python.begin();
+  auto python = stack.python.begin();
   const auto take_one_run = [&] {
-    for (bool ended = false; !ended && python != stack->python.end(); ++python) {
-      merged.push_back({std::string(python->function), std::string(python->file), python->line, "", 0});
-      ended = python->called_from_native;
+    for (bool ended = false; !ended && python != stack.python.end(); ++python) {
+      const PythonFrame& frame = **python;
+      merged.push_back({std::string(frame.function), std::string(frame.file), frame.line, "", 0});
+      ended = frame.called_from_native;
     }
   };
-  for (Frame& frame : native_frames(*stack)) {
-    if (stack->python.empty() || !is_interpreter(frame)) {
+  for (Frame& frame : native_frames(stack, objects)) {
+    if (stack.python.empty() || !is_interpreter(frame)) {
       merged.push_back(std::move(frame));
     } else if (frame.symbol.starts_with("_PyEval_EvalFrameDefault")) {
       take_one_run();
     }
   }
-  while (python != stack->python.end()) take_one_run();
+  while (python != stack.python.end()) take_one_run();
   return merged;
 }
 

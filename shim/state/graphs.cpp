@@ -267,7 +267,7 @@ Replayed record_replay(CUgraphExec instance) {
   const Locked<Graphs> registry;
   if (!record->graph) return {record};
   const uint64_t frees = free_count();
-  const uint64_t tensor_frees = watched_tensor_frees;
+  const uint64_t tensor_frees = watched_tensor_frees();
   return {record, record->graph, std::exchange(record->frees_seen, frees) != frees,
           std::exchange(record->tensor_frees_seen, tensor_frees) != tensor_frees};
 }

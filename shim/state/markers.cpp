@@ -4,9 +4,12 @@
 #include <cstddef>
 
 #include "gpu/driver.h"
+#include "record/memory.h"
 
 namespace cudaguard {
 namespace {
+
+constinit std::atomic<bool> may_pin_record{true};
 
 // The default flags include a barrier. Without it the write overtakes the kernel before it.
 bool write(CUstream stream, CUdeviceptr word, uint32_t value) {
@@ -26,7 +29,12 @@ MarkerPool::Slot MarkerPool::take_spare() {
 MarkerPool::Slot MarkerPool::take() {
   if (const Slot slot = take_spare(); slot.words != nullptr) return slot;
   const InContext in(context_);
-  auto page = PinnedMemory::create(kSlotsInPage * sizeof(Words));
+  constexpr size_t kBytes = kSlotsInPage * sizeof(Words);
+  // In the flight record if it can be, so that another process sees how far each stream has got.
+  void* shared = may_pin_record ? flight::take_marker_page(kBytes) : nullptr;
+  auto page = shared != nullptr ? PinnedMemory::pin(shared, kBytes) : nullptr;
+  if (shared != nullptr && !page) may_pin_record = false;
+  if (!page) page = PinnedMemory::create(kBytes);
   if (!page) return {};
   auto* words = static_cast<Words*>(page->host());
   const Slot first{words, page->device_address(words)};

@@ -70,6 +70,8 @@ class Markers {
   void stop_marking_ends() { marks_ends_ = false; }
   [[nodiscard]] bool marks_ends() const { return marks_ends_; }
 
+  [[nodiscard]] const MarkerPool::Words* words() const { return slot_.words; }
+
   // The last marker that the GPU wrote.
   [[nodiscard]] uint32_t started() const { return slot_.words->started; }
   [[nodiscard]] bool has_ended(uint32_t mark) const {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "frameworks/table.h"
+#include "record/tables.h"
 #include "support/address.h"
 #include "support/lifetime.h"
 
@@ -21,6 +22,7 @@ struct Modules {
   std::unordered_map<CUfunction, Lookup> lookups;
   std::unordered_map<CUfunction, const Kernel*> by_handle;
   std::set<Kernel> kernels;
+  std::vector<const Kernel*> numbered{nullptr};
 };
 
 std::atomic<unsigned> handle_generation{1};
@@ -49,7 +51,13 @@ const Kernel* resolve(CUfunction pointer) {
   Kernel kernel{std::move(symbol), query_parameters(handle), handle.is_library_kernel};
   kernel.is_plain = is_plain_kernel(kernel.symbol);
   const Locked<Modules> registry;
-  return registry->by_handle[pointer] = &*registry->kernels.insert(std::move(kernel)).first;
+  kernel.number = registry->numbered.size();
+  const auto [kept, is_new] = registry->kernels.insert(std::move(kernel));
+  if (is_new) {
+    registry->numbered.push_back(&*kept);
+    flight::add_row(flight::TableKind::kernel, flight::KernelRow{kept->number, flight::add_text(kept->symbol)});
+  }
+  return registry->by_handle[pointer] = &*kept;
 }
 
 }  // namespace
@@ -95,6 +103,8 @@ const Kernel& kernel_of(CUfunction handle) {
   if (entry.handle != handle || entry.generation != generation) entry = {handle, generation, resolve(handle)};
   return *entry.kernel;
 }
+
+const Kernel* kernel_numbered(uint32_t number) { return Locked<Modules>()->numbered.at(number); }
 
 std::vector<Code> code_beside(const Kernel& kernel) {
   const Locked<Modules> registry;

@@ -17,6 +17,7 @@ void record_function_of(CUfunction function, CUkernel kernel);
 
 // Asks the driver the first time only.
 const Kernel& kernel_of(CUfunction handle);
+const Kernel* kernel_numbered(uint32_t number);  // null for zero
 
 // What the module that it came from was built for; empty if that is not known.
 std::vector<Code> code_beside(const Kernel& kernel);

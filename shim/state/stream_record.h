@@ -1,10 +1,11 @@
-// The flight recorder of one stream: its work that may not have finished.
+// One stream, and its work in the flight record that may not have finished.
 #pragma once
 
 #include <mutex>
 #include <optional>
 
 #include "evidence/work.h"
+#include "record/work_ring.h"
 #include "state/markers.h"
 #include "state/sequence.h"
 #include "support/brief_lock.h"
@@ -31,17 +32,26 @@ struct StreamPoint {
   Sequence sequence = 0;
 };
 
+// What all kinds of work have.
+struct WorkOrigin {
+  const Stack* stack = nullptr;
+  uint32_t mark = 0;  // the last marker written to the stream before it
+  flight::Instant queued_at = 0;
+};
+
 class StreamRecord : public std::enable_shared_from_this<StreamRecord> {
  public:
-  // The driver's longest queue holds no more, so the launch that faulted is still among these.
-  static constexpr size_t kMostKept = 4096;
+  static constexpr size_t kMostKept = flight::WorkRing::kMostEntries;
 
-  explicit StreamRecord(const StreamIdentity& identity) : identity_(identity), ring_(16) {}
+  explicit StreamRecord(const StreamIdentity& identity)
+      : identity_(identity), ring_(address_of(identity.handle), address_of(identity.context), identity.device) {}
   StreamRecord(const StreamRecord&) = delete;
   StreamRecord& operator=(const StreamRecord&) = delete;
   ~StreamRecord() { delete markers_; }
 
   [[nodiscard]] const StreamIdentity& identity() const { return identity_; }
+
+  [[nodiscard]] uint32_t slot_number() const { return ring_.slot_number(); }
 
   // Counts the guard's uses of the handle outside the program's calls on the stream. Its destruction waits for those.
   [[nodiscard]] std::atomic<int>& handle_uses() const { return handle_uses_; }
@@ -50,35 +60,22 @@ class StreamRecord : public std::enable_shared_from_this<StreamRecord> {
   [[nodiscard]] Markers* markers() const { return markers_.load(std::memory_order_acquire); }
   void adopt_markers(std::unique_ptr<Markers> markers);
 
-  // `fill` sets every field of a reused Work but its sequence, which keeps a launch from allocating.
-  template <class Fill>
-  void add(const Fill& fill) {
-    const std::lock_guard lock(mutex_);
-    const Sequence sequence = next_sequence();  // first, since it waits for earlier writes
-    Work& work = next_slot();
-    fill(work);
-    work.sequence = sequence;
-    since_sync_ += work.launches;
-  }
+  void add_launch(const WorkOrigin& origin, const Kernel& kernel, const LaunchShape& shape,
+                  const PassedArguments& arguments);
+  void add_replay(const WorkOrigin& origin, std::shared_ptr<const Graph> graph);
+
+  // A copy or a memset, with pairs of a destination and a source. It has no marker of its own.
+  void add_transfer(WorkKind kind, const Stack* stack, std::span<const uintptr_t> addresses);
 
   // A launch that equals the one before would get the same report, so it needs no marker or entry of its own.
-  template <class Equals>
-  bool add_if_repeat(uint32_t mark, const Equals& equals) {
-    const std::lock_guard lock(mutex_);
-    if (count_ == 0) return false;
-    Work& latest = ring_[index_of(count_ - 1)];
-    if (latest.launches == kMostRepeats || latest.mark != mark || !equals(latest)) return false;
-    latest.launches++;
-    latest.sequence = next_sequence();
-    since_sync_++;
-    return true;
-  }
+  bool add_if_repeat(const WorkOrigin& origin, const Kernel& kernel, const LaunchShape& shape,
+                     const PassedArguments& arguments);
 
   // Its later work waits for that point of another stream.
-  void add_wait(StreamPoint point);
+  void add_wait(StreamPoint point, const Stack* stack = nullptr);
 
-  // It waits for something that the host or another process may hold back, such as a word in memory.
-  void add_outside_wait();
+  // It waits for something that the host or another process may hold back, such as a word in memory or a host function.
+  void add_outside_wait(WorkKind kind, const Stack* stack);
 
   // All of its work up to there is over. Unlike `retire`, this is for `may_be_busy` alone.
   void note_seen_idle(Sequence point);
@@ -109,20 +106,22 @@ class StreamRecord : public std::enable_shared_from_this<StreamRecord> {
     StreamPoint point;
   };
 
-  Work& next_slot();
+  template <class Fill>
+  Sequence add(WorkKind kind, const WorkOrigin& origin, size_t argument_bytes, const Fill& fill);
+  Sequence add_held_up(WorkKind kind, const Stack* stack, uint32_t other_stream);
+  void make_room(uint32_t argument_bytes);
   void drop_oldest();
   std::vector<StreamPoint> retire_own(Sequence finished);
-  // The ring's size is a power of two.
-  [[nodiscard]] size_t index_of(size_t age) const { return (oldest_ + age) & (ring_.size() - 1); }
-  [[nodiscard]] const Work& kept(size_t age) const { return ring_[index_of(age)]; }
+  [[nodiscard]] WorkOrigin origin_without_marker(const Stack* stack) const;
 
   StreamIdentity identity_;
   std::atomic<Markers*> markers_{nullptr};
 
   mutable Ranked<BriefLock> mutex_;  // guards what follows
-  std::vector<Work> ring_;
-  size_t oldest_ = 0;
-  size_t count_ = 0;
+  flight::WorkRing ring_;
+  std::vector<std::shared_ptr<const Graph>> graphs_;  // a ring, with one for each replay in `ring_`
+  uint64_t replays_added_ = 0;
+  uint64_t replays_dropped_ = 0;
   uint64_t since_sync_ = 0;
   Sequence retired_ = 0;
   Sequence seen_idle_ = 0;

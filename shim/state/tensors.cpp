@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <thread>
 
+#include "record/shared_ring.h"
 #include "state/ranges.h"
 #include "state/sequence.h"
 #include "support/address.h"
@@ -39,6 +41,7 @@ struct Tensors {
   size_t replacements = 0;
   std::map<uintptr_t, Range> graph_ranges;
   std::map<Sequence, Allocation> watched_frees;
+  uint64_t watched_free_count = 0;
   // Most addresses that are asked about start a tensor, and a walk down the map misses the cache at each step.
   std::array<Tensor*, 4096> shortcuts{};
 
@@ -77,6 +80,43 @@ struct Tensors {
     graph_ranges[begin] = {end - 1};
   }
 
+  void replay_birth(const flight::TensorEntry& entry) {
+    const Tensor fresh{{.address = entry.address,
+                        .size = entry.size,
+                        .kind = MemoryKind::tensor,
+                        .device = entry.device,
+                        .allocated_at = stack_numbered(entry.stack),
+                        .allocated = entry.sequence,
+                        .stream = reinterpret_cast<CUstream>(entry.stream),
+                        .footprint = entry.footprint,
+                        .in_graph_pool = entry.in_graph_pool != 0,
+                        .is_pinned_tensor = entry.is_pinned != 0,
+                        .tail = entry.tail}};
+    const auto replace = [&](const Tensor& old) { remember(old, fresh.allocated); };
+    Tensor* place = holding(fresh.address);
+    if (place != nullptr && place->address == fresh.address) {
+      replace(*place);
+      if (fresh.end() > place->end()) erase_between(place->end(), fresh.end(), replace);
+      *place = fresh;
+    } else {
+      erase_between(fresh.address, fresh.end(), replace);
+      place = &tensors.emplace(fresh.address, fresh).first->second;
+    }
+    shortcut_for(fresh.address) = place;
+    if (fresh.in_graph_pool) add_graph_range(fresh.address, fresh.end());
+  }
+
+  void replay_death(const flight::TensorEntry& entry) {
+    Tensor* tensor = holding(entry.address);
+    if (tensor == nullptr || tensor->address != entry.address || tensor->freed != 0) return;
+    tensor->freed = entry.sequence;
+    tensor->freed_at = stack_numbered(entry.stack);
+    if (!tensor->is_watched) return;
+    if (watched_frees.size() == kMostWatchedFrees) watched_frees.erase(watched_frees.begin());
+    watched_frees.emplace(tensor->allocated, *tensor);
+    watched_free_count++;
+  }
+
   [[nodiscard]] Allocation described(Allocation tensor) const {
     const auto range = first_ending_after(graph_ranges, tensor.address);
     tensor.in_graph_pool = range != graph_ranges.end() && range->first < tensor.end();
@@ -84,51 +124,66 @@ struct Tensors {
   }
 };
 
-using LockedRegistry = Locked<Tensors, BriefLock>;
+struct Changes : flight::SharedRing<flight::TensorEntry, flight::kTensorRing> {
+  std::atomic<uint64_t> replayed{0};  // written under the registry's lock
+};
+
+using Registry = Locked<Tensors, BriefLock>;
+
+// Another thread may have taken a ticket and not yet written its entry, and may need the lock before it can.
+[[gnu::noinline]] void replay_up_to(Changes& changes, uint64_t end) {
+  for (;; std::this_thread::yield()) {
+    const Registry registry;
+    for (uint64_t ticket = changes.replayed;; changes.replayed.store(++ticket, std::memory_order_release)) {
+      if (ticket >= end) return;
+      const std::optional<flight::TensorEntry> entry = changes.read(ticket);
+      if (entry) {
+        entry->size != 0 ? registry->replay_birth(*entry) : registry->replay_death(*entry);
+      } else if (flight::memory().is_own()) {
+        break;
+      }
+    }
+  }
+}
+
+// With all that has happened so far.
+Registry current_registry() {
+  auto& changes = process_local<Changes>();
+  if (const uint64_t end = changes.tickets_taken(); changes.replayed.load(std::memory_order_acquire) < end)
+    replay_up_to(changes, end);
+  return {};
+}
+
+void add_change(const flight::TensorEntry& entry) {
+  auto& changes = process_local<Changes>();
+  const uint64_t ticket = changes.take_ticket();
+  if (ticket - changes.replayed.load(std::memory_order_acquire) >= Changes::kCapacity) replay_up_to(changes, ticket);
+  changes.write(ticket, entry);
+}
 
 }  // namespace
 
-RESET_BY_FORK std::atomic<uint64_t> watched_tensor_frees{0};
 RESET_BY_FORK std::atomic<bool> any_tensor{false};
 
 void record_tensor(Allocation& tensor) {
   tensor.allocated = next_sequence();
   any_tensor.store(true, std::memory_order_relaxed);
-  const Tensor fresh{tensor};
-  const LockedRegistry registry;
-  const auto remember = [&](const Tensor& old) { registry->remember(old, tensor.allocated); };
-  Tensor* place = registry->holding(fresh.address);
-  if (place != nullptr && place->address == fresh.address) {
-    remember(*place);
-    if (fresh.end() > place->end()) registry->erase_between(place->end(), fresh.end(), remember);
-    *place = fresh;
-  } else {
-    registry->erase_between(fresh.address, fresh.end(), remember);
-    place = &registry->tensors.emplace(fresh.address, fresh).first->second;
-  }
-  registry->shortcut_for(fresh.address) = place;
-  if (tensor.in_graph_pool) registry->add_graph_range(fresh.address, fresh.end());
+  add_change({tensor.allocated, tensor.address, tensor.size, tensor.footprint, address_of(tensor.stream),
+              number_of(tensor.allocated_at), tensor.device, tensor.tail, tensor.in_graph_pool,
+              tensor.is_pinned_tensor});
 }
 
-std::optional<Allocation> record_tensor_free(uintptr_t address, const Stack* at) {
-  const LockedRegistry registry;
-  Tensor* found = registry->holding(address);
-  if (found == nullptr || found->address != address || found->freed != 0) return std::nullopt;
-  Tensor& tensor = *found;
-  tensor.freed = next_sequence();
-  tensor.freed_at = at;
-  if (tensor.is_watched) {
-    auto& frees = registry->watched_frees;
-    if (frees.size() == kMostWatchedFrees) frees.erase(frees.begin());
-    frees.emplace(tensor.allocated, tensor);
-    watched_tensor_frees++;
-  }
-  return tensor;
+void record_tensor_free(uintptr_t address, const Stack* at) {
+  add_change({.sequence = next_sequence(), .address = address, .stack = number_of(at)});
+}
+
+uint64_t watched_tensor_frees() {
+  return any_tensor.load(std::memory_order_relaxed) ? current_registry()->watched_free_count : 0;
 }
 
 void forget_tensors_in(uintptr_t begin, uintptr_t end) {
   if (!any_tensor.load(std::memory_order_relaxed)) return;
-  const LockedRegistry registry;
+  const Registry registry = current_registry();
   registry->erase_between(begin, end, [](const Tensor&) {});
   auto& ranges = registry->graph_ranges;
   const Range* before = range_holding(ranges, begin);
@@ -140,7 +195,7 @@ void forget_tensors_in(uintptr_t begin, uintptr_t end) {
 
 std::optional<Allocation> tensor_at(uintptr_t address, Sequence as_of) {
   if (!any_tensor.load(std::memory_order_relaxed)) return std::nullopt;
-  const LockedRegistry registry;
+  const Registry registry = current_registry();
   const Tensor* current = registry->holding(address);
   if (current != nullptr && current->allocated <= as_of) {
     return current->holds(address) ? std::optional(registry->described(*current)) : std::nullopt;
@@ -155,21 +210,21 @@ std::optional<Allocation> tensor_at(uintptr_t address, Sequence as_of) {
 }
 
 void for_each_live_tensor(const std::function<void(const Allocation&)>& visit) {
-  const LockedRegistry registry;
+  const Registry registry = current_registry();
   for (const auto& [address, tensor] : registry->tensors) {
     if (tensor.freed == 0) visit(registry->described(tensor));
   }
 }
 
-bool is_in_graph_pool(uintptr_t address) { return range_holding(LockedRegistry()->graph_ranges, address) != nullptr; }
+bool is_in_graph_pool(uintptr_t address) { return range_holding(current_registry()->graph_ranges, address) != nullptr; }
 
 void watch_tensor(uintptr_t address) {
-  const LockedRegistry registry;
+  const Registry registry = current_registry();
   if (Tensor* tensor = registry->holding(address)) tensor->is_watched = true;
 }
 
 std::optional<Allocation> freed_watched_tensor(Sequence allocated) {
-  const LockedRegistry registry;
+  const Registry registry = current_registry();
   const auto found = registry->watched_frees.find(allocated);
   return found != registry->watched_frees.end() ? std::optional(found->second) : std::nullopt;
 }

@@ -1,4 +1,5 @@
-// The parts of blocks that pools have handed out.
+// The parts of blocks that pools have handed out. Each birth and death is an entry of the flight record, and those are
+// replayed when something is asked, or when their ring is full.
 #pragma once
 
 #include <atomic>
@@ -10,7 +11,7 @@ namespace cudaguard {
 
 // Gives it its place in the sequence.
 void record_tensor(Allocation& tensor);
-std::optional<Allocation> record_tensor_free(uintptr_t address, const Stack* at);
+void record_tensor_free(uintptr_t address, const Stack* at);
 
 // The block that held them is gone.
 void forget_tensors_in(uintptr_t begin, uintptr_t end);
@@ -29,7 +30,8 @@ void watch_tensor(uintptr_t address);
 std::optional<Allocation> freed_watched_tensor(Sequence allocated);
 
 // Rises when a tensor that is watched is freed.
-extern std::atomic<uint64_t> watched_tensor_frees;
+uint64_t watched_tensor_frees();
+
 extern std::atomic<bool> any_tensor;
 
 }  // namespace cudaguard

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "support/address.h"
+
 namespace cudaguard {
 namespace {
 
@@ -54,6 +56,26 @@ std::vector<ElfImage::Symbol> ElfImage::symbols(uint32_t table) const {
       all.push_back({symbol, string_at(section->strings, symbol.st_name)});
   }
   return all;
+}
+
+std::string ElfImage::build_id() const {
+  const auto section = std::ranges::find(sections_, ".note.gnu.build-id", &Section::name);
+  return section != sections_.end() ? build_id_in(section->bytes) : "";
+}
+
+std::string build_id_in(std::string_view notes) {
+  for (Elf64_Nhdr note{}; notes.size() >= sizeof note;) {
+    std::memcpy(&note, notes.data(), sizeof note);
+    const uint64_t value_at = sizeof note + round_up(note.n_namesz, 4);
+    if (note.n_type == NT_GNU_BUILD_ID && string_at(notes, sizeof note) == "GNU") {
+      std::string digits;
+      for (const uint8_t byte : part_of(notes, value_at, note.n_descsz))
+        digits += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+      return digits;
+    }
+    notes = part_of(notes, value_at + round_up(note.n_descsz, 4));
+  }
+  return "";
 }
 
 std::vector<std::string_view> ElfImage::dynamic_strings(int64_t tag) const {

@@ -40,6 +40,8 @@ class ElfImage {
   // Of SHT_SYMTAB or SHT_DYNSYM.
   [[nodiscard]] std::vector<Symbol> symbols(uint32_t table) const;
 
+  [[nodiscard]] std::string build_id() const;
+
   // Of DT_NEEDED, DT_SONAME, DT_RPATH or DT_RUNPATH.
   [[nodiscard]] std::vector<std::string_view> dynamic_strings(int64_t tag) const;
 
@@ -48,5 +50,8 @@ class ElfImage {
   int machine_ = EM_NONE;
   std::vector<Section> sections_;
 };
+
+// In hexadecimal; empty if those notes have none.
+std::string build_id_in(std::string_view notes);
 
 }  // namespace cudaguard

@@ -9,6 +9,7 @@
 #include <functional>
 
 #include "support/address.h"
+#include "support/elf_image.h"
 #include "support/text.h"
 
 namespace cudaguard {
@@ -25,8 +26,12 @@ LoadedObject describe(const dl_phdr_info& info) {
   object.path = object.is_executable ? resolved("/proc/self/exe") : info.dlpi_name;
   object.bias = info.dlpi_addr;
   for (const ElfW(Phdr) & segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
-    if (segment.p_type != PT_LOAD) continue;
     const uintptr_t begin = info.dlpi_addr + segment.p_vaddr;
+    // A tool that rewrites a file may leave its notes outside what is loaded.
+    if (segment.p_type == PT_NOTE && object.build_id.empty() && object.holds(begin) &&
+        object.holds(begin + segment.p_filesz - 1))
+      object.build_id = build_id_in({reinterpret_cast<const char*>(begin), segment.p_filesz});
+    if (segment.p_type != PT_LOAD) continue;
     object.segments.push_back({begin, begin + segment.p_memsz});
     if ((segment.p_flags & (PF_R | PF_W)) == PF_R) {
       object.read_only_segments.emplace_back(reinterpret_cast<const char*>(begin), segment.p_filesz);
@@ -60,6 +65,17 @@ std::vector<LoadedObject> loaded_objects() {
       },
       &objects);
   return objects;
+}
+
+uint64_t count_of_loads() {
+  uint64_t loads = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* count) {
+        *static_cast<uint64_t*>(count) = info->dlpi_adds;
+        return 1;
+      },
+      &loads);
+  return loads;
 }
 
 const LoadedObject* find_object(std::span<const LoadedObject> objects, uintptr_t address) {

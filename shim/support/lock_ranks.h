@@ -3,7 +3,7 @@
 
 namespace cudaguard {
 
-// Under a lock, only one of a later rank may be taken. Most are leaves, under which none is.
+// Under a lock, only one of a later rank may be taken. Most are leaves.
 enum class LockRank : unsigned {
   graph_nodes,
   ordering,
@@ -18,6 +18,7 @@ enum class LockRank : unsigned {
   streams,
   allocations,
   leaf,
+  record,  // its rings and tables may grow under any lock
 };
 
 // A type whose lock is no leaf has a `kRank`.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <compare>
 
 namespace cudaguard {
 
@@ -18,9 +17,6 @@ class Slots {
       delete slot;
     }
   }
-
-  std::strong_ordering operator<=>(const Slots& /*other*/) const { return std::strong_ordering::equal; }
-  bool operator==(const Slots& /*other*/) const { return true; }
 
   // Made at its first use.
   template <class T>

@@ -34,7 +34,7 @@ PROGRAMS = [
     (["build/tests/programs/static/scenarios", "launch_loops"], ["varying_launches", "16_threads"]),
     (
         [sys.executable, str(Path(__file__).with_name("torch_steps.py"))],
-        ["small_cnn", "eager_decode", "graph_decode", "transformer"],
+        ["small_cnn", "eager_decode", "eager_encoder", "graph_decode", "graph_encoder", "transformer"],
     ),
 ]
 

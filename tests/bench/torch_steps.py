@@ -63,13 +63,26 @@ def eager_decode():
     return step
 
 
-def graph_decode():
-    step = eager_decode()
+def eager_encoder():
+    layers = nn.Sequential(*(nn.TransformerEncoderLayer(256, 4, 1024, batch_first=True) for _ in range(12)))
+    layers, tokens = layers.cuda().eval(), torch.randn(1, 16, 256, device="cuda")
+    return torch.no_grad()(lambda: layers(tokens))
+
+
+def captured(step):
     step()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         step()
     return lambda keeps_model=step: graph.replay()
+
+
+def graph_decode():
+    return captured(eager_decode())
+
+
+def graph_encoder():
+    return captured(eager_encoder())
 
 
 def seconds_per_step(step):

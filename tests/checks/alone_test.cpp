@@ -1,5 +1,4 @@
 #include "checks/checkers.h"
-#include "checks/hangs/waiters.h"
 #include "checks/zones/allocator.h"
 #include "harness/in_process.h"
 #include "state/handles.h"
@@ -60,11 +59,15 @@ TEST_F(CheckerAlone, BlameTakesTheStackOfWorkThatRuns) {
   EXPECT_NE(launch.stack, nullptr);
 }
 
-TEST_F(CheckerAlone, HangsKnowsWhoIsInTheDriver) {
+TEST_F(CheckerAlone, ActivityAndHangsKnowWhoIsInTheDriver) {
+  const flight::ThreadSlot& slot = flight::this_threads_record().slot();
+  ActivityChecker::before(DriverCall{});
+  EXPECT_STREQ(flight::text_at(slot.call), "call");
+  EXPECT_EQ(slot.stack, 0);
   HangChecker::before(DriverCall{});
-  EXPECT_EQ(Locked<Waiters>()->size(), 1);
-  HangChecker::after(DriverCall{}, {});
-  EXPECT_TRUE(Locked<Waiters>()->empty());
+  EXPECT_NE(slot.stack, 0);
+  ActivityChecker::after(DriverCall{}, {});
+  EXPECT_EQ(slot.call, 0);
 }
 
 TEST_F(CheckerAlone, LibrariesKeepsOnlyCallsThatGaveTheGpuWork) {

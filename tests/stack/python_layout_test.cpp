@@ -30,6 +30,7 @@ std::map<std::string, int> claims_of(const PythonLayout& layout) {
       {"offsetof(PyCodeObject, co_filename)", layout.file_name},
       {text("offsetof(PyCodeObject, {})", minor < 11 ? "co_name" : "co_qualname"), layout.function_name},
       {"offsetof(PyCodeObject, co_firstlineno)", layout.first_line},
+      {"offsetof(PyCodeObject, co_version)", layout.version},
       {"sizeof(PyASCIIObject)", layout.ascii_text},
       {"sizeof(PyCompactUnicodeObject)", layout.wide_text},
       {"offsetof(PyASCIIObject, length)", kPythonStringLength},

@@ -5,7 +5,7 @@
 
 namespace cudaguard {
 
-// Takes the stack of each launch and copy, and of each stream's and event's making and end.
+// Takes the stack of each launch, copy and wait, and of each stream's and event's making and end.
 struct StackChecker {
   static constexpr Checker kChecker = Checker::stacks;
 
@@ -16,7 +16,16 @@ struct StackChecker {
     if (replay.runs()) replay.stack = capture_history_stack();
   }
   static void before(Copy& copy) {
-    if (copy.runs() && copy.returns != Copy::Returns::when_done) copy.stack = capture_history_stack();
+    if (copy.runs()) copy.stack = capture_history_stack();
+  }
+  static void before(Synchronize& wait) {
+    if (!wait.is_query) wait.stack = capture_history_stack();
+  }
+  static void before(Free& free) {
+    if (free.stream == nullptr) free.stack = capture_history_stack();
+  }
+  static void before(HoldsStream& wait) {
+    if (wait.runs()) wait.stack = capture_history_stack();
   }
   static void before(CreateHandle& creation) { creation.stack = capture_history_stack(); }
   static void before(DestroyHandle& destruction) { destruction.stack = capture_history_stack(); }

@@ -44,7 +44,12 @@ class Marking {
     if (type != CU_GRAPH_NODE_TYPE_KERNEL) return can_be_copied(type);
     if (!is_next_known_kernel(node) || (chain.word == 0 && (chain.word = take_word()) == 0)) return false;
     CUgraphNode marker = add_write(chain.word, ++kernels_, after->nodes);
-    return marker != nullptr && driver().add_edges(graph_, &marker, &node, 1);
+    if (marker == nullptr || !driver().add_edges(graph_, &marker, &node, 1)) return false;
+    // The marker now keeps that order. With the old edges too, a chain would be branches, which run far slower.
+    const std::vector<CUgraphNode> same_node(after->nodes.size(), node);
+    if (!after->may_overlap && !same_node.empty())
+      driver().remove_edges(graph_, after->nodes.data(), same_node.data(), same_node.size());
+    return true;
   }
 
   Chain& extend_chain(CUgraphNode node, const std::vector<CUgraphNode>& after) {

@@ -54,10 +54,8 @@ void MarkerChecker::before(Launch& launch) {
   }
   launch.markers->end_shared_run();
   // The watchdog times each launch by itself.
-  launch.is_repeat = !is_on(Checker::hangs) && launch.stream->add_if_repeat(launch.mark, [&](const Work& latest) {
-    return latest.stack == launch.stack && latest.kernel == launch.kernel && latest.shape == call.shape &&
-           latest.has_arguments(call.each_argument, call.extra);
-  });
+  launch.is_repeat = !is_on(Checker::hangs) && launch.stream->add_if_repeat({launch.stack, launch.mark}, *launch.kernel,
+                                                                            call.shape, launch.arguments());
   if (!launch.is_repeat) mark(launch);
 }
 

@@ -1,23 +1,18 @@
 #include "checks/hangs/hangs.h"
 
-#include <unistd.h>
-
-#include "checks/hangs/waiters.h"
 #include "checks/hangs/watchdog.h"
+#include "record/threads.h"
 #include "state/call.h"
 #include "state/launch_queues.h"
 #include "state/streams.h"
-#include "support/lifetime.h"
 
 namespace cudaguard {
 
 void HangChecker::before(const DriverCall& /*call*/) {
-  const Waiter waiter{gettid(), current_call().outermost().name, capture_history_stack(),
-                      contains_any(current_call().name, "Launch|Library|Module|Kernel|Func")};
-  (*Locked<Waiters>())[waiter.thread] = {waiter, now()};
+  flight::ThreadSlot& slot = flight::this_threads_record().slot();
+  flight::store(slot.stack, number_of(capture_history_stack()));
+  flight::store(slot.may_load_code, contains_any(current_call().name, "Launch|Library|Module|Kernel|Func") ? 1 : 0);
 }
-
-void HangChecker::after(const DriverCall& /*call*/, Status /*status*/) { Locked<Waiters>()->erase(gettid()); }
 
 void HangChecker::after(const CreateContext& /*creation*/, Status status) {
   if (static std::atomic<bool> started{false}; status.ok() && !started.exchange(true)) start_watchdog();

@@ -1,4 +1,4 @@
-// CUDAGUARD_HANG_SECONDS: shows the watchdog when each launch ends, and which threads are inside the driver.
+// CUDAGUARD_HANG_SECONDS: shows the watchdog when each launch ends, and where each thread has entered the driver.
 #pragma once
 
 #include "calls/events.h"
@@ -9,7 +9,6 @@ struct HangChecker {
   static constexpr Checker kChecker = Checker::hangs;
 
   static void before(const DriverCall& call);
-  static void after(const DriverCall& call, Status status);
   static void after(const CreateContext& creation, Status status);
   static void after(const RunsKernels& work, Status status);
 };

@@ -5,13 +5,15 @@
 #include <thread>
 
 #include "checks/hangs/rules.h"
-#include "checks/hangs/waiters.h"
 #include "diagnose/faults.h"
 #include "options/options.h"
+#include "record/memory.h"
+#include "record/tables.h"
 #include "report/reporter.h"
 #include "state/call.h"
 #include "state/startup.h"
 #include "state/streams.h"
+#include "support/clock.h"
 #include "support/lifetime.h"
 
 namespace cudaguard {
@@ -29,9 +31,13 @@ using Sightings = std::map<const StreamRecord*, Sighting>;
 
 std::vector<Waiter> waiting_for(Seconds at_least) {
   std::vector<Waiter> found;
-  const Locked<Waiters> waiters;
-  for (const auto& [thread, waiting] : *waiters) {
-    if (now() - waiting.since >= at_least) found.push_back(waiting.waiter);
+  for (flight::ThreadSlot& slot : flight::memory().all_in<flight::ThreadSlot>(flight::kThreadSlots)) {
+    const flight::TableId call = flight::load(slot.call);
+    if (call == 0) continue;
+    const flight::Instant since = flight::load(slot.since);
+    if (std::chrono::nanoseconds(flight::this_instant() - since) < at_least) continue;
+    found.push_back({flight::load(slot.thread), flight::text_at(call), stack_numbered(flight::load(slot.stack)),
+                     flight::load(slot.may_load_code) != 0});
   }
   return found;
 }

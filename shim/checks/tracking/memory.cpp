@@ -53,7 +53,8 @@ void Tracking::after(const MapMemory& map, Status status) {
 
 void Tracking::before(Free& free) {
   if (free.address == 0 || free.is_captured || free.destroyed_handle != nullptr) return;
-  free.taken = record_free(free.address, free.bytes, capture_history_stack(), free.handle);
+  free.taken =
+      record_free(free.address, free.bytes, free.stack != nullptr ? free.stack : capture_history_stack(), free.handle);
 }
 
 void Tracking::after(const Free& free, Status status) {

@@ -42,13 +42,13 @@ void Tracking::after(const RecordEvent& record, Status status) {
 
 void Tracking::after(const WaitEvent& wait, Status status) {
   if (!status.ok() || !wait.runs()) return;
-  if (auto point = event_point(wait.event)) return wait.stream->add_wait(std::move(*point));
-  wait.stream->add_outside_wait();  // another process may have recorded it
+  if (auto point = event_point(wait.event)) return wait.stream->add_wait(std::move(*point), wait.stack);
+  wait.stream->add_outside_wait(WorkKind::outside_wait, wait.stack);  // another process may have recorded it
 }
 
 void Tracking::after(const StreamValue& value, Status status) {
   if (!status.ok() || !value.runs() || value.action == StreamValue::Action::write) return;
-  value.stream->add_outside_wait();
+  value.stream->add_outside_wait(WorkKind::outside_wait, value.stack);
   record_wait_for_host(*value.stream);
 }
 

@@ -9,8 +9,6 @@ void Tracking::after(TensorAllocated& allocation, Status /*status*/) {
   note_pool_has_memory();
 }
 
-void Tracking::after(TensorFreed& free, Status /*status*/) {
-  free.tensor = record_tensor_free(free.address, free.stack);
-}
+void Tracking::after(const TensorFreed& free, Status /*status*/) { record_tensor_free(free.address, free.stack); }
 
 }  // namespace cudaguard

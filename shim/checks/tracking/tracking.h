@@ -54,7 +54,7 @@ struct Tracking {
 
   // tensors.cpp
   static void after(TensorAllocated& allocation, Status status);
-  static void after(TensorFreed& free, Status status);
+  static void after(const TensorFreed& free, Status status);
 
   // memory.cpp
   static void after(const Allocate& request, Status status);

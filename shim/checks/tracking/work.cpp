@@ -1,5 +1,6 @@
 #include "calls/launches.h"
 #include "checks/tracking/tracking.h"
+#include "record/threads.h"
 #include "state/allocations.h"
 #include "state/graphs.h"
 #include "state/launch_queues.h"
@@ -13,30 +14,15 @@ bool launches_block() {
   return blocking;
 }
 
-void fill_common(Work& work, WorkKind kind, const RunsKernels& event) {
-  work.kind = kind;
-  work.stack = event.stack;
-  work.mark = event.mark;
-  work.launches = 1;
+WorkOrigin origin_of(const RunsKernels& work) {
+  return {work.stack, work.mark, flight::this_threads_record().slot().since};
 }
 
 void add(const Launch& launch) {
-  launch.stream->add([&](Work& work) {
-    fill_common(work, WorkKind::launch, launch);
-    work.kernel = launch.kernel;
-    work.shape = launch.call.shape;
-    work.copy_arguments(launch.call.each_argument, launch.call.extra);
-  });
+  launch.stream->add_launch(origin_of(launch), *launch.kernel, launch.call.shape, launch.arguments());
 }
 
-void add(const Replay& replay) {
-  replay.stream->add([&](Work& work) {
-    fill_common(work, WorkKind::replay, replay);
-    work.kernel = nullptr;
-    work.arguments.clear();
-    work.graph = replay.graph;
-  });
-}
+void add(const Replay& replay) { replay.stream->add_replay(origin_of(replay), replay.graph); }
 
 template <class Event>
 void add_after(const Event& event, Status status) {
@@ -57,24 +43,16 @@ bool may_wait_for_host(const Work& launch) {
   return shares_memory && !launch.kernel->is_plain;
 }
 
-// It has no marker of its own.
-void add_without_kernel(StreamRecord& stream, WorkKind kind, const Stack* stack = nullptr,
-                        std::span<const Transfer> transfers = {}) {
-  const Markers* markers = stream.markers();
-  stream.add([&](Work& work) {
-    work.kind = kind;
-    work.kernel = nullptr;
-    work.stack = stack;
-    work.arguments.clear();
-    for (const Transfer& transfer : transfers) {
-      if (work.arguments.size() == kMostArgumentBytes) break;
-      const bool reads_later = transfer.source && !transfer.is_read_at_once;
-      const std::array sides{transfer.destination.address, reads_later ? transfer.source->address : 0};
-      work.arguments.append(reinterpret_cast<const char*>(sides.data()), sizeof sides);
-    }
-    work.mark = markers != nullptr ? markers->last_mark() : 0;
-    work.launches = 0;
-  });
+void add(const Copy& copy) {
+  std::array<uintptr_t, kMostArgumentBytes / sizeof(uintptr_t)> addresses;
+  size_t count = 0;
+  for (const Transfer& transfer : copy.transfers()) {
+    if (count == addresses.size()) break;
+    addresses.at(count++) = transfer.destination.address;
+    addresses.at(count++) = transfer.source && !transfer.is_read_at_once ? transfer.source->address : 0;
+  }
+  copy.stream->add_transfer(copy.single && !copy.single->source ? WorkKind::memset : WorkKind::copy, copy.stack,
+                            std::span(addresses).first(count));
 }
 
 }  // namespace
@@ -106,14 +84,12 @@ void Tracking::after(const Replay& replay, Status status) {
 void Tracking::after(const Copy& copy, Status status) {
   if (!status.ok() || !copy.runs()) return;
   if (copy.returns == Copy::Returns::when_done) return copy.stream->retire(copy.queued_after);
-  add_without_kernel(*copy.stream, copy.single && !copy.single->source ? WorkKind::memset : WorkKind::copy, copy.stack,
-                     copy.transfers());
+  add(copy);
 }
 
 void Tracking::after(const HostFunction& function, Status status) {
   if (!status.ok() || !function.runs()) return;
-  function.stream->add_outside_wait();
-  add_without_kernel(*function.stream, WorkKind::host_function);
+  function.stream->add_outside_wait(WorkKind::host_function, function.stack);
   record_wait_for_host(*function.stream);
 }
 

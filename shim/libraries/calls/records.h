@@ -28,6 +28,7 @@ struct RawLibraryCall {
   std::array<uint64_t, kMostNamedArguments> words;  // not zeroed, since a hook fills them at once
   const Stack* device_mode_set_at = nullptr;
   bool is_routine = false;  // LibraryChecker need not look at it unless it fails
+  bool is_brief = false;    // it only sets or gets something
   bool scalars_on_device = false;
   bool cuda_failure_reported = false;  // a CUDA call inside it has had its report
 };

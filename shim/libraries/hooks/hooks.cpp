@@ -20,6 +20,7 @@ struct Hook {
   const LibraryFunction* function = nullptr;
   void* real = nullptr;
   Library library = Library::cublas;
+  bool is_brief = false;
   std::atomic<bool> is_routine{false};  // not before its first call
 };
 
@@ -64,6 +65,7 @@ StubResult call_library(Hook& hook, const StubArguments& arguments, uintptr_t ca
   call.function = hook.function;
   call.caller = caller;
   call.is_routine = hook.is_routine.load(std::memory_order_relaxed) && !has_postponed_failure(hook.library);
+  call.is_brief = hook.is_brief;
   arguments.copy_words(call.words);
   const StubResult result = intercept(call, [&] { return arguments.pass_to(hook.real); });
   if (!call.is_routine && is_routine(*call.function)) hook.is_routine.store(true, std::memory_order_relaxed);
@@ -83,6 +85,7 @@ void* hook_with_stub(const LibraryFunction& function) {
   hook.function = &function;
   hook.real = function.real;
   hook.library = function.library;
+  hook.is_brief = function.role == FunctionRole::housekeeping && function.library != Library::nccl;
   return stub_at(stub);
 }
 

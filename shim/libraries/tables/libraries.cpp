@@ -91,7 +91,7 @@ FunctionRole role_of(std::string_view symbol) {
 bool only_edits_descriptor(std::string_view symbol) {
   if (starts_with_any(symbol, kLtDescriptors)) return symbol.ends_with("Create") || symbol.ends_with("etAttribute");
   if (starts_with_any(symbol, "cudnnCreate|cudnnBackendCreate|cudnnSetTensorNd")) return symbol.ends_with("Descriptor");
-  return symbol == "cublasSetMathMode" || symbol == "cudnnBackendSetAttribute";
+  return symbol == "cublasSetMathMode" || symbol == "cublasSetWorkspace_v2" || symbol == "cudnnBackendSetAttribute";
 }
 
 bool only_destroys_descriptor(std::string_view symbol) {

@@ -125,6 +125,14 @@ CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CU
   return CUDA_SUCCESS;
 }
 
+#undef cuGraphRemoveDependencies
+CUresult cuGraphRemoveDependencies(CUgraph /*graph*/, const CUgraphNode* from, const CUgraphNode* to, size_t count) {
+  for (size_t edge = 0; edge < count; edge++) {
+    if (std::erase(to[edge]->after, from[edge]) == 0) return CUDA_ERROR_INVALID_VALUE;
+  }
+  return CUDA_SUCCESS;
+}
+
 CUresult cuGraphAddBatchMemOpNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
                                   const CUDA_BATCH_MEM_OP_NODE_PARAMS* batch) {
   const auto write = batch->paramArray[0].writeValue;

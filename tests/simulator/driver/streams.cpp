@@ -392,8 +392,12 @@ CUresult cuGraphLaunch(CUgraphExec instance, CUstream handle) {
     auto& last_replay = reinterpret_cast<CUgraph>(instance)->last_replay;
     wait_for(last_replay, stream);
     const auto& nodes = reinterpret_cast<CUgraph>(instance)->nodes;
-    static const bool tells = number_setting("SIM_TELLS_REPLAYS", 0) != 0;
-    if (tells) std::printf("[%zu nodes]", nodes.size());
+    static const auto tells = number_setting("SIM_TELLS_REPLAYS", 0);
+    if (tells != 0) std::printf("[%zu nodes]", nodes.size());
+    // A real graph runs about twice as slowly once its nodes are no single chain.
+    const auto joins = [](const auto& node) { return node->after.size() > 1; };
+    if (tells == 2)
+      std::printf("[%td joins]", std::ranges::count_if(reinterpret_cast<CUgraph>(instance)->shapes, joins));
     for (const auto& node : nodes) enqueue(handle, node);
     if (!is_free(stream)) last_replay = position_of(stream);
     return CUDA_SUCCESS;

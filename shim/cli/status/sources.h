@@ -1,0 +1,38 @@
+// Finds records: those of live processes, and those that --record has kept.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+
+#include "record/reader.h"
+
+namespace cudaguard::status {
+
+enum class Life {
+  alive,
+  exited,
+  died,       // by a signal, or it has become another program
+  last_seen,  // on another host, or its keeper ended first
+};
+
+struct Sighting {
+  flight::StoredRecord record;
+  Life life = Life::alive;
+  pid_t pid = 0;  // as this process sees it, which may be from outside its container
+  flight::Instant now = 0;
+  std::string file{};
+};
+
+struct Visitor {
+  std::function<void(const Sighting&)> found;
+  std::function<void(const std::string&)> problem;
+};
+
+void visit_own_processes(const Visitor& visitor);
+void visit_process(pid_t process, const Visitor& visitor);
+
+// A record, or a folder with records at any depth.
+void visit_path(const std::string& path, const Visitor& visitor);
+
+}  // namespace cudaguard::status

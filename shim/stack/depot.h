@@ -1,0 +1,23 @@
+// Keeps each distinct stack once, and writes it to the flight record. Stacks share their native part, and each frame.
+#pragma once
+
+#include "stack/kept_stack.h"
+
+namespace cudaguard {
+
+const Stack* find_interned(uint64_t hash);
+
+// This thread's stack as it is now.
+struct NewStack {
+  uint64_t hash;
+  uint64_t native_hash;
+  std::span<void* const> native;
+  size_t deepest_python;
+};
+
+const Stack* intern(const NewStack& stack);
+
+// Null once stacks have taken all their memory.
+const Stack* intern_if_room(const NewStack& stack);
+
+}  // namespace cudaguard

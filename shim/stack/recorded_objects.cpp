@@ -1,0 +1,65 @@
+#include "stack/recorded_objects.h"
+
+#include <algorithm>
+#include <map>
+
+#include "frameworks/table.h"
+#include "record/tables.h"
+#include "support/files.h"
+#include "support/lifetime.h"
+#include "support/loaded_objects.h"
+#include "support/text.h"
+
+namespace cudaguard {
+namespace {
+
+struct RecordedObject {
+  uintptr_t end;
+  std::string path;
+  bool is_frameworks;
+};
+
+struct RecordedObjects {
+  uint64_t loads = 0;
+  std::map<uintptr_t, RecordedObject> by_start;
+};
+
+bool is_plumbing(std::string_view path) {
+  return is_framework(path) ||
+         starts_with_any(base_name(path), "python3|libpython3|libcuda.so|libcudart|libc.so|libpthread|libstdc++");
+}
+
+}  // namespace
+
+void record_loaded_objects() {
+  const uint64_t loads = count_of_loads();
+  if (Locked<RecordedObjects>()->loads == loads) return;
+  const std::vector<LoadedObject> objects = loaded_objects();
+  const Locked<RecordedObjects> recorded;
+  recorded->loads = loads;
+  std::map<uintptr_t, RecordedObject> before = std::exchange(recorded->by_start, {});
+  for (const LoadedObject& object : objects) {
+    if (object.segments.empty()) continue;
+    const uintptr_t end = object.segments.back().end;
+    if (auto known = before.extract(object.begin());
+        known && known.mapped().path == object.path && known.mapped().end == end) {
+      recorded->by_start.insert(std::move(known));
+      continue;
+    }
+    recorded->by_start[object.begin()] = {end, object.path, is_plumbing(object.path)};
+    flight::add_row(flight::TableKind::object,
+                    flight::ObjectRow{object.begin(), end, object.bias, flight::add_text(absolute_path(object.path)),
+                                      flight::add_text(object.build_id)});
+  }
+}
+
+bool are_all_in_frameworks(std::span<const uintptr_t> addresses) {
+  const Locked<RecordedObjects> recorded;
+  return std::ranges::all_of(addresses, [&](uintptr_t address) {
+    const auto after = recorded->by_start.upper_bound(address);
+    return after != recorded->by_start.begin() && address < std::prev(after)->second.end &&
+           std::prev(after)->second.is_frameworks;
+  });
+}
+
+}  // namespace cudaguard
