@@ -141,9 +141,7 @@ void find_pointers(const Work& work, std::vector<PointerWord>& found) {
   for (uint32_t place = 0; const auto word = work.argument_word(place, sizeof(void*)); place += sizeof(void*)) {
     if (!could_be_address(*word)) continue;
     while (parameter != end && parameter->offset < place) ++parameter;
-    PointerWord& pointer = found.emplace_back();
-    pointer.place = place;
-    pointer.address = *word;
+    PointerWord& pointer = found.emplace_back(place, *word);
     if (parameter != end && *parameter == Parameter{place, sizeof(void*)})
       pointer.parameter = parameter - work.kernel->parameters.begin();
     if (!is_among_cuda_memory(*word)) continue;

@@ -10,6 +10,7 @@
 #include "libraries/calls/faults.h"
 #include "options/checkers.h"
 #include "options/settings_text.h"
+#include "record/memory.h"
 #include "report/reporter.h"
 #include "report/stack_text.h"
 #include "rules/core_dump.h"
@@ -175,6 +176,7 @@ std::vector<Candidate> running_launches(const StreamHistory& stream) {
 Finding diagnose_fault(int error, int device, const Stack* noticed_at, std::optional<CoreDump> core) {
   // While it writes a dump, the driver may give a failed assert the code of a trap.
   if (error == CUDA_ERROR_LAUNCH_FAILED && first_device_assert()) error = CUDA_ERROR_ASSERT;
+  flight::store(flight::memory().header().fault, error);
   FaultEvidence fault{.error = error, .noticed_at = noticed_at, .host = host_name(), .core = std::move(core)};
   for (const StreamHistory& stream : stream_histories(-1)) {
     std::ranges::move(running_launches(stream), std::back_inserter(fault.candidates));

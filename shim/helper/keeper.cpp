@@ -62,7 +62,7 @@ class Copier {
     header.written_at = flight::this_instant();
     header.written_at_unix_seconds = std::time(nullptr);
     if (pwrite(file_, &header, sizeof header, 0) != sizeof header) return false;
-    if (const uint64_t yes = 1; header.has_exited != 0)
+    if (const uint32_t yes = 1; header.has_exited != 0)
       std::ignore = pwrite(record_, &yes, sizeof yes, offsetof(Header, exit_is_kept));
     // Other hosts should see where a process has come to a stop.
     if (had_changed && !has_changed_ && header.has_exited == 0) fdatasync(file_);

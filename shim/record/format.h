@@ -65,7 +65,9 @@ struct Header {
   uint32_t is_gone;
   Instant written_at;
   uint64_t written_at_unix_seconds;
-  uint64_t exit_is_kept;
+  uint32_t exit_is_kept;
+
+  int32_t fault;  // the process's again: CUDA's code for the GPU's fault, once it is noticed
 };
 
 struct StreamSlot {

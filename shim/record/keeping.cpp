@@ -31,7 +31,7 @@ void record_exit(int status) {
   Header& header = record->header();
   header.exit_status = status & 0xFF;
   store(header.has_exited, 1);
-  for (int nap = 0; has_keeper && nap < kMostNaps && load(header.exit_is_kept) == 0; nap++)
+  for (int naps = 0; has_keeper && naps < kMostNaps && load(header.exit_is_kept) == 0; naps++)
     syscall(SYS_nanosleep, &kNap, nullptr);
 }
 

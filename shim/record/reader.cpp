@@ -48,7 +48,7 @@ void read_work(int file, StoredStream& stream) {
   const uint64_t bytes = uint64_t{slot.entry_count} * sizeof(WorkEntry);
   if (!std::has_single_bit(slot.entry_count) || slot.entry_count > WorkRing::kMostEntries ||
       !kWorkRings.holds(slot.entries, bytes)) {
-    stream.unreadable = count;
+    stream.unreadable = slot.entries != 0 ? count : 0;
     return;
   }
   const auto ring = read_rows<WorkEntry>(file, {slot.entries, static_cast<uint32_t>(bytes)});

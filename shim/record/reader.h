@@ -25,7 +25,7 @@ struct StoredStream {
   uint32_t finished = 0;
   std::vector<WorkEntry> unfinished{};  // as far as the host knew; oldest first
   std::optional<WorkEntry> latest{};    // finished or not
-  uint64_t unreadable = 0;              // entries that were torn, or had no room in the record
+  uint64_t unreadable = 0;              // entries that were torn
 };
 
 struct StoredFrame {

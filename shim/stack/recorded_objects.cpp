@@ -5,6 +5,7 @@
 
 #include "frameworks/table.h"
 #include "record/tables.h"
+#include "support/dynamic_tables.h"
 #include "support/files.h"
 #include "support/lifetime.h"
 #include "support/loaded_objects.h"
@@ -32,9 +33,9 @@ bool is_plumbing(std::string_view path) {
 }  // namespace
 
 void record_loaded_objects() {
-  const uint64_t loads = count_of_loads();
+  const uint64_t loads = loads_so_far();
   if (Locked<RecordedObjects>()->loads == loads) return;
-  const std::vector<LoadedObject> objects = loaded_objects();
+  const std::vector<LoadedObject> objects = loaded_objects_with_build_ids();
   const Locked<RecordedObjects> recorded;
   recorded->loads = loads;
   std::map<uintptr_t, RecordedObject> before = std::exchange(recorded->by_start, {});

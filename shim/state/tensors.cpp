@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <thread>
 
 #include "record/shared_ring.h"
+#include "state/call.h"
 #include "state/ranges.h"
 #include "state/sequence.h"
 #include "support/address.h"
@@ -124,21 +124,24 @@ struct Tensors {
   }
 };
 
+using Registry = Locked<Tensors, BriefLock>;
+
 struct Changes : flight::SharedRing<flight::TensorEntry, flight::kTensorRing> {
+  // A ticket that is taken must be written, so nothing may fail in between.
+  Changes() { const Registry made; }
+
   std::atomic<uint64_t> replayed{0};  // written under the registry's lock
 };
 
-using Registry = Locked<Tensors, BriefLock>;
-
 // Another thread may have taken a ticket and not yet written its entry, and may need the lock before it can.
 [[gnu::noinline]] void replay_up_to(Changes& changes, uint64_t end) {
-  for (;; std::this_thread::yield()) {
+  for (;; nap()) {
     const Registry registry;
     for (uint64_t ticket = changes.replayed;; changes.replayed.store(++ticket, std::memory_order_release)) {
       if (ticket >= end) return;
       const std::optional<flight::TensorEntry> entry = changes.read(ticket);
       if (entry) {
-        entry->size != 0 ? registry->replay_birth(*entry) : registry->replay_death(*entry);
+        contained([&] { entry->size != 0 ? registry->replay_birth(*entry) : registry->replay_death(*entry); });
       } else if (flight::memory().is_own()) {
         break;
       }

@@ -11,6 +11,12 @@
 
 namespace cudaguard {
 
+// Lets a thread of lower priority run. libc's sleep could cancel the thread.
+inline void nap() {
+  constexpr timespec kNap{0, 20'000};
+  syscall(SYS_nanosleep, &kNap, nullptr);
+}
+
 class BriefLock {
  public:
   void lock() {
@@ -19,15 +25,13 @@ class BriefLock {
   void unlock() { is_taken_.store(false, std::memory_order_release); }
 
  private:
-  // It ends up sleeping, so that a holder of lower priority gets to run. libc's sleep could cancel the thread.
   [[gnu::cold, gnu::noinline]] void wait() {
     constexpr unsigned kMostYields = 64;
-    constexpr timespec kNap{0, 20'000};
     for (unsigned tries = 0; is_taken_.exchange(true, std::memory_order_acquire); tries++) {
       if (tries < kMostYields) {
         sched_yield();
       } else {
-        syscall(SYS_nanosleep, &kNap, nullptr);
+        nap();
       }
     }
   }

@@ -26,12 +26,8 @@ LoadedObject describe(const dl_phdr_info& info) {
   object.path = object.is_executable ? resolved("/proc/self/exe") : info.dlpi_name;
   object.bias = info.dlpi_addr;
   for (const ElfW(Phdr) & segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
-    const uintptr_t begin = info.dlpi_addr + segment.p_vaddr;
-    // A tool that rewrites a file may leave its notes outside what is loaded.
-    if (segment.p_type == PT_NOTE && object.build_id.empty() && object.holds(begin) &&
-        object.holds(begin + segment.p_filesz - 1))
-      object.build_id = build_id_in({reinterpret_cast<const char*>(begin), segment.p_filesz});
     if (segment.p_type != PT_LOAD) continue;
+    const uintptr_t begin = info.dlpi_addr + segment.p_vaddr;
     object.segments.push_back({begin, begin + segment.p_memsz});
     if ((segment.p_flags & (PF_R | PF_W)) == PF_R) {
       object.read_only_segments.emplace_back(reinterpret_cast<const char*>(begin), segment.p_filesz);
@@ -67,15 +63,22 @@ std::vector<LoadedObject> loaded_objects() {
   return objects;
 }
 
-uint64_t count_of_loads() {
-  uint64_t loads = 0;
+std::vector<LoadedObject> loaded_objects_with_build_ids() {
+  std::vector<LoadedObject> objects;
   dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t, void* count) {
-        *static_cast<uint64_t*>(count) = info->dlpi_adds;
-        return 1;
+      [](dl_phdr_info* info, size_t, void* list) {
+        LoadedObject& object = static_cast<std::vector<LoadedObject>*>(list)->emplace_back(describe(*info));
+        for (const ElfW(Phdr) & segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
+          const uintptr_t begin = info->dlpi_addr + segment.p_vaddr;
+          // A tool that rewrites a file may leave its notes outside what is loaded.
+          const LoadedObject::Segment* loaded = segment.p_type == PT_NOTE ? object.segment_at(begin) : nullptr;
+          if (loaded != nullptr && segment.p_filesz <= loaded->end - begin && object.build_id.empty())
+            object.build_id = build_id_in({reinterpret_cast<const char*>(begin), segment.p_filesz});
+        }
+        return 0;
       },
-      &loads);
-  return loads;
+      &objects);
+  return objects;
 }
 
 const LoadedObject* find_object(std::span<const LoadedObject> objects, uintptr_t address) {

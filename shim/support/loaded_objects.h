@@ -17,7 +17,7 @@ struct LoadedObject {
   };
 
   std::string path;
-  std::string build_id;  // in hexadecimal; empty if it has none
+  std::string build_id;  // in hexadecimal; empty if it has none, or was not asked for it
   uintptr_t bias = 0;    // what the loader added to the file's addresses
   bool is_executable = false;
   std::vector<Segment> segments;  // other files may be loaded between them, as between those of glibc 2.28's loader
@@ -30,7 +30,7 @@ struct LoadedObject {
 };
 
 std::vector<LoadedObject> loaded_objects();
-uint64_t count_of_loads();  // rises with each object that is loaded
+std::vector<LoadedObject> loaded_objects_with_build_ids();
 const LoadedObject* find_object(std::span<const LoadedObject> objects, uintptr_t address);
 std::optional<LoadedObject> object_at(uintptr_t address);
 

@@ -142,7 +142,14 @@ TEST(KeptRecord, HasTheLaunchRightBeforeASigkillAndIsTheOwnersAlone) {
 
 TEST(KeptRecord, TellsAnExitFromADeath) {
   run_harmlessly({program("scenarios"), "killed_right_after_a_launch", "near"}, kRecording);
-  EXPECT_THAT(cudaguard_with({"status", "kept"}).out, HasSubstr("exited with status 7"));
+  EXPECT_THAT(cudaguard_with({"status", "kept"}).out,
+              testing::AllOf(HasSubstr("exited with status 7"), Not(HasSubstr("has faulted"))));
+}
+
+TEST(KeptRecord, ShowsWhereTheGpuFaulted) {
+  guarded({"wild_index"}, kRecording);
+  EXPECT_THAT(cudaguard_with({"status", "kept"}).out,
+              testing::AllOf(HasSubstr("the GPU has faulted with error 7"), HasSubstr("running  `store_at`")));
 }
 
 TEST(KeptRecord, OfAForkedChildIsItsOwn) {

@@ -19,6 +19,8 @@
 #include "state/allocations.h"
 #include "state/graphs.h"
 #include "state/tensors.h"
+#include "support/address.h"
+#include "support/hash.h"
 #include "support/lifetime.h"
 
 namespace cudaguard {
@@ -26,7 +28,7 @@ namespace {
 
 // Words that are in no allocation and yet did no harm, such as large integers. Judging one takes a system call.
 struct HarmlessWords {
-  std::array<std::pair<uintptr_t, const Kernel*>, 251> words;
+  std::array<std::pair<uintptr_t, const Kernel*>, 1024> words;
 };
 
 // Telling whose kernel it is takes a walk through every loaded library, and a framework's step would ask each time.
@@ -48,7 +50,8 @@ bool needs_a_look(const PointerWord& pointer, const Kernel* kernel, int device) 
   }
   if (freed_allocation_at(word)) return true;
   auto& words = per_thread<HarmlessWords>().words;
-  return std::exchange(words.at(word % words.size()), {word, kernel}) != std::pair(word, kernel);
+  return std::exchange(words.at(mix_hash(mix_hash(0, word), address_of(kernel)) % words.size()), {word, kernel}) !=
+         std::pair(word, kernel);
 }
 
 // The start of one tensor may be the end of the one before. It is meant so if the launch is given that one too.

@@ -67,6 +67,7 @@ Json process_json(const Summary& process) {
             {"state", kLives.at(static_cast<size_t>(process.life))},
             {"exit_status", process.life == Life::exited ? Json(header.exit_status) : Json()},
             {"time", process.life != Life::alive ? Json(header.written_at_unix_seconds) : Json()},
+            {"fault", header.fault != 0 ? Json(header.fault) : Json()},
             {"file", text_or_null(process.file)},
             {"streams", Json::array()},
             {"idle_streams", process.idle_streams},

@@ -87,7 +87,8 @@ std::string life_text(const Summary& process) {
     std::strftime(when.data(), when.size(), "%F %T UTC", &parts);
   switch (process.life) {
     case Life::alive: return "is alive";
-    case Life::exited: return text("exited with status {} at {}", process.header.exit_status, when.data());
+    case Life::exited:
+      return text("exited with status {} at {}, leaving this", process.header.exit_status, when.data());
     case Life::died: return text("was killed or crashed at {}, while it was doing this", when.data());
     default: return text("was last seen at {}, doing this", when.data());
   }
@@ -98,6 +99,8 @@ std::string process_text(const Summary& process) {
   std::string page =
       text("process {} ({}{}) on {} {}\n", process.pid, printable(text_in(header.program)),
            header.rank >= 0 ? text(", rank {}", header.rank) : "", printable(text_in(header.host)), life_text(process));
+  if (header.fault != 0)
+    page += text("  the GPU has faulted with error {}, so work that shows as running has stopped\n", header.fault);
   for (const StreamSummary& stream : process.streams)
     page += text("  {} of device {}\n{}{}", handle_text(stream.handle), stream.device, current_rows(stream),
                  list_rows("queued", stream.queued));
