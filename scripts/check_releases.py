@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Lists what is new or gone in other projects' releases, compared with cudaguard's tables. scripts/check-releases runs it."""
+"""Lists what is new or gone in other projects' releases, against our tables. scripts/check-releases runs it."""
 
 import argparse
 import fnmatch

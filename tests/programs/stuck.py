@@ -1,4 +1,4 @@
-"""Launches from Python, for `cudaguard status` to look at. The arguments are a function of this file and the plug-in."""
+"""Launches from Python, for `cudaguard status` to look at. Takes a function of this file, and the plug-in."""
 
 import ctypes
 import os
@@ -37,8 +37,8 @@ def generated():
 def compiled_again():
     """Each cell's code may get the address of the one before."""
     for number in range(50):
-        index = 1 << 33 if number == 49 else 0
-        exec(compile("kernels.launch_store_at(data, ctypes.c_long(index))", f"cell{number}.py", "exec"))
+        source = f"kernels.launch_store_at(data, ctypes.c_long({1 << 33 if number == 49 else 0}))"
+        exec(compile(source, f"cell{number}.py", "exec"))
     kernels.wait_for_gpu()
 
 
