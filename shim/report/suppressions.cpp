@@ -75,7 +75,7 @@ std::optional<std::string> take_quoted(std::string_view& rest) {
   for (const auto& [opening, closing] : kQuotes) {
     if (!rest.starts_with(opening)) continue;
     rest.remove_prefix(opening.size());
-    const std::string pattern(rest.substr(0, rest.find(closing)));
+    std::string pattern(rest.substr(0, rest.find(closing)));
     rest = trim(rest.substr(std::min(pattern.size() + closing.size(), rest.size())));
     return pattern;
   }

@@ -38,8 +38,8 @@ struct Depot {
   std::unordered_map<uint64_t, KeptFrame> frames;
   size_t bytes = 0;
 
-  const NativePart& keep(uint64_t hash, NativePart part) {
-    const auto [entry, added] = natives.try_emplace(hash, std::move(part));
+  const NativePart& keep(uint64_t hash, const NativePart& part) {
+    const auto [entry, added] = natives.try_emplace(hash, part);
     const auto addresses = std::as_bytes(std::span(entry->second.addresses));
     if (added) {
       entry->second.id = flight::add_entry(TableKind::native_stack, addresses);
@@ -97,12 +97,12 @@ const Stack* find_interned(uint64_t hash) {
 
 const Stack* intern(const NewStack& stack) {
   if (const Stack* known = find_interned(stack.hash)) return known;
-  NativePart fresh_native = native_part_of(stack);
+  const NativePart fresh_native = native_part_of(stack);
   const PythonStack python = read_python_stack(stack.deepest_python);
 
   const Locked<Depot> depot;
   if (const auto known = depot->stacks.find(stack.hash); known != depot->stacks.end()) return known->second;
-  const NativePart& native = depot->keep(stack.native_hash, std::move(fresh_native));
+  const NativePart& native = depot->keep(stack.native_hash, fresh_native);
   const size_t depth = python.frames.size();
   const std::span frames(depth != 0 ? new const PythonFrame*[depth] : nullptr, depth);
   std::vector<TableId> ids;

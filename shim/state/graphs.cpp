@@ -3,14 +3,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <span>
 #include <utility>
 
+#include "options/checkers.h"
 #include "rules/argument_types.h"
 #include "state/allocations.h"
 #include "state/sequence.h"
 #include "state/tensors.h"
+#include "support/address.h"
 #include "support/lifetime.h"
 #include "support/text.h"
 
@@ -102,6 +105,20 @@ struct Graphs {
 };
 
 RESET_BY_FORK std::atomic<Sequence> last_edit{0};
+
+// Rises under the registry's lock.
+constinit std::atomic<uint64_t> instance_changes{1};
+
+// Spares a replay the registry's lock, for as long as no instance has changed and nothing was freed.
+struct RecentReplays {
+  struct Entry {
+    CUgraphExec instance = nullptr;
+    std::array<uint64_t, 3> counts{};
+    std::weak_ptr<Instance> record;
+    std::weak_ptr<const Graph> graph;
+  };
+  std::array<Entry, 127> entries;
+};
 
 }  // namespace
 
@@ -204,10 +221,13 @@ void record_instance(CUgraphExec instance, CUgraph graph, CUcontext context, boo
   if (!record || !is_update) (record = std::make_shared<Instance>())->context = context;
   record->graph = instantiated;
   record->frees_seen = record->tensor_frees_seen = 0;
+  instance_changes++;
 }
 
 void forget_instances_of(CUcontext context) {
-  std::erase_if(Locked<Graphs>()->instances, [&](const auto& entry) { return entry.second->context == context; });
+  const Locked<Graphs> registry;
+  std::erase_if(registry->instances, [&](const auto& entry) { return entry.second->context == context; });
+  instance_changes++;
 }
 
 std::shared_ptr<Instance> instance_record(const void* instance) {
@@ -229,7 +249,7 @@ bool is_in_an_instance(const Allocation& block) {
 void record_graph_destroyed(const void* graph_or_instance) {
   const Locked<Graphs> registry;
   registry->forget(graph_or_instance);
-  registry->instances.erase(graph_or_instance);
+  instance_changes += registry->instances.erase(graph_or_instance);
 }
 
 // A call that added no node, such as an empty copy, finds the one before it.
@@ -263,11 +283,19 @@ void record_node_edit() { last_edit = next_sequence(); }
 bool arguments_may_be_edited(const Work& kernel) { return kernel.sequence <= last_edit.load(); }
 
 Replayed record_replay(CUgraphExec instance) {
+  const uint64_t frees = free_count();
+  const uint64_t tensor_frees = is_on(Checker::arguments) ? watched_tensor_frees() : 0;
+  const std::array counts{instance_changes.load(), frees, tensor_frees};
+  auto& entries = per_thread<RecentReplays>().entries;
+  RecentReplays::Entry& recent = entries.at(address_of(instance) % entries.size());
+  if (recent.instance == instance && recent.counts == counts) {
+    if (Replayed known{recent.record.lock(), recent.graph.lock()}; known.record && known.graph) return known;
+  }
+
   const std::shared_ptr<Instance> record = instance_record(instance);
   const Locked<Graphs> registry;
   if (!record->graph) return {record};
-  const uint64_t frees = free_count();
-  const uint64_t tensor_frees = watched_tensor_frees();
+  recent = {instance, counts, record, record->graph};
   return {record, record->graph, std::exchange(record->frees_seen, frees) != frees,
           std::exchange(record->tensor_frees_seen, tensor_frees) != tensor_frees};
 }

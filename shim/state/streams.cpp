@@ -36,7 +36,19 @@ struct StreamTable {
   NumberPool numbers;
 };
 
-using EventPoints = std::unordered_map<CUevent, StreamPoint>;
+// In parts, so that threads with events of their own share no lock.
+struct EventPoints {
+  struct alignas(64) Part {
+    Ranked<std::mutex> mutex;
+    std::unordered_map<CUevent, StreamPoint> points;
+  };
+  std::array<Part, 61> parts;
+
+  static Part& part_for(CUevent event) {
+    auto& all = process_local<EventPoints>().parts;
+    return all.at(address_of(event) % all.size());
+  }
+};
 
 std::atomic<unsigned> stream_generation{1};
 RESET_BY_FORK std::atomic<int64_t> created_streams{0};
@@ -173,18 +185,20 @@ void forget_streams_of(CUcontext context) {
 }
 
 void record_event_point(CUevent event, std::optional<StreamPoint> point) {
-  const Locked<EventPoints> points;
+  auto& [mutex, points] = EventPoints::part_for(event);
+  const std::lock_guard lock(mutex);
   if (point) {
-    (*points)[event] = std::move(*point);
+    points[event] = std::move(*point);
   } else {
-    points->erase(event);
+    points.erase(event);
   }
 }
 
 std::optional<StreamPoint> event_point(CUevent event) {
-  const Locked<EventPoints> points;
-  const auto found = points->find(event);
-  return found != points->end() ? std::optional(found->second) : std::nullopt;
+  auto& [mutex, points] = EventPoints::part_for(event);
+  const std::lock_guard lock(mutex);
+  const auto found = points.find(event);
+  return found != points.end() ? std::optional(found->second) : std::nullopt;
 }
 
 std::vector<std::shared_ptr<StreamRecord>> stream_records() {

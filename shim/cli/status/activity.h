@@ -24,7 +24,8 @@ struct StreamActivity {
 std::vector<StreamActivity> activity_in(const flight::StoredRecord& record, flight::Instant now);
 
 inline double seconds_between(flight::Instant earlier, flight::Instant now) {
-  return now > earlier ? static_cast<double>((now - earlier) / 1'000'000) / 1000 : 0;
+  const uint64_t milliseconds = now > earlier ? (now - earlier) / 1'000'000 : 0;
+  return static_cast<double>(milliseconds) / 1000;
 }
 
 }  // namespace cudaguard::status
