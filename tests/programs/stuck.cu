@@ -47,6 +47,7 @@ SCENARIO(stuck_behind_a_kernel) {
   cudaEventRecord(event, first);
   HERE(cudaStreamWaitEvent(second, event));
   store_at<<<1, 1, 0, second>>>(data, 2);
+  cudaStreamWaitEvent(new_stream(), event);
   look_soon_and_die();
   HERE(cudaStreamSynchronize(first));
 }

@@ -12,6 +12,9 @@ constexpr double kShortestTellingWait = 0.1;
 
 StreamActivity activity_of(const StoredStream& stream) {
   StreamActivity activity{&stream};
+  // It holds nothing up, and the other stream shows by itself.
+  const auto only_follows = [](const WorkEntry& entry) { return entry.kind == WorkKind::stream_wait; };
+  if (std::ranges::all_of(stream.unfinished, only_follows)) return activity;
   for (const WorkEntry& entry : stream.unfinished) {
     const bool has_ended = entry.mark == stream.finished && entry.mark != 0 && entry.launches != 0;
     if (!stream.has_markers || (entry.mark == stream.started && !has_ended)) {

@@ -1,6 +1,7 @@
 // Functions that CUDA 13.0 lacks, and one that no release has.
 #include <cuda.h>
 
+// NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
 CUresult cuLaunchHostFunc_v2(CUstream stream, CUhostFn function, void* data, unsigned /*mode*/) {
@@ -20,3 +21,4 @@ CUresult cuStreamOfTomorrow(CUstream stream, long a, long b, long c, long d, lon
   return a + b + c + d + e + f + g + h == 36 && i == 0.5 ? cuStreamSynchronize(stream) : CUDA_ERROR_INVALID_VALUE;
 }
 }
+// NOLINTEND(readability-identifier-naming)
