@@ -104,4 +104,4 @@ set_target_properties(helper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PRIVATE_FOLDE
 foreach(target core checkers guard tools helper)
   share_headers(${target})
 endforeach()
-target_precompile_headers(cli PRIVATE <filesystem> <fmt/format.h> <CLI/CLI.hpp>)
+share_headers(cli <CLI/CLI.hpp>)

@@ -5,10 +5,10 @@
 #include "cli/progress.h"
 #include "options/options.h"
 
-namespace cudaguard::cli {
+namespace cudaguard::doctor {
 namespace {
 
-using namespace doctor;
+using namespace cli;
 
 constexpr const char* kDefaultSeconds = "30";
 constexpr unsigned kPatienceSeconds = 120;  // a large machine's driver can take a minute to start
@@ -69,8 +69,12 @@ int run_doctor(const CLI::App& app, const CLI::Option& stress_flag, const CLI::O
 }
 
 }  // namespace
+}  // namespace cudaguard::doctor
+
+namespace cudaguard::cli {
 
 Action add_doctor(CLI::App& app) {
+  using namespace doctor;
   const std::string help =
       text("also test each GPU's memory and arithmetic for this long [default: {}]", kDefaultSeconds);
   const CLI::Option* stress_flag =

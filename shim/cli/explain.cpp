@@ -6,10 +6,10 @@
 #include "cli/explain/pages.h"
 #include "support/text.h"
 
-namespace cudaguard::cli {
+namespace cudaguard::explain {
 namespace {
 
-using namespace explain;
+using namespace cli;
 
 constexpr size_t kLongestLog = 16 << 20;
 constexpr size_t kLongestQuote = 160;
@@ -70,8 +70,12 @@ int run_explain(const CLI::App& app, const Request& request) {
 }
 
 }  // namespace
+}  // namespace cudaguard::explain
+
+namespace cudaguard::cli {
 
 Action add_explain(CLI::App& app) {
+  using namespace explain;
   const auto request = std::make_shared<Request>();
   app.add_option("what", request->words,
                  "a rule id, an error's name, number or message, or - to read a log from standard input")

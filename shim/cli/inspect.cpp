@@ -6,10 +6,10 @@
 #include "gpu/driver.h"
 #include "gpu/models.h"
 
-namespace cudaguard::cli {
+namespace cudaguard::inspect {
 namespace {
 
-using namespace inspect;
+using namespace cli;
 
 constexpr size_t kKernelsByDefault = 10;
 
@@ -67,8 +67,12 @@ int run_inspect(const CLI::App& app, const Request& request) {
 }
 
 }  // namespace
+}  // namespace cudaguard::inspect
+
+namespace cudaguard::cli {
 
 Action add_inspect(CLI::App& app) {
+  using namespace inspect;
   const auto request = std::make_shared<Request>();
   app.add_option("paths", request->paths,
                  "programs, libraries, objects, cubins, fatbins, PTX files, wheels and folders")

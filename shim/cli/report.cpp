@@ -8,10 +8,10 @@
 #include "cli/merge/log_files.h"
 #include "report/sink.h"
 
-namespace cudaguard::cli {
+namespace cudaguard::merge {
 namespace {
 
-using namespace merge;
+using namespace cli;
 
 struct Request {
   std::vector<std::string> paths;
@@ -60,8 +60,12 @@ int run_report(const CLI::App& app, const Request& request) {
 }
 
 }  // namespace
+}  // namespace cudaguard::merge
+
+namespace cudaguard::cli {
 
 Action add_report(CLI::App& app) {
+  using namespace merge;
   const auto request = std::make_shared<Request>();
   app.add_option("logs", request->paths, "files from --json, folders of them, or - for standard input")
       ->type_name("PATH");

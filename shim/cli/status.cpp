@@ -5,12 +5,12 @@
 #include "cli/commands.h"
 #include "cli/status/output.h"
 
-namespace cudaguard::cli {
+namespace cudaguard::status {
 namespace {
 
-using namespace status;
+using namespace cli;
 
-struct StatusRequest {
+struct Request {
   std::vector<std::string> targets;
   bool as_json = false;
 };
@@ -24,7 +24,7 @@ void visit_target(const std::string& target, const Visitor& visitor) {
   visit_path(is_path ? target : std::string(trim(target)), visitor);
 }
 
-int run_status(const StatusRequest& request) {
+int run_status(const Request& request) {
   std::vector<Summary> processes;
   bool had_problem = false;
   const Visitor visitor{[&](const Sighting& sighting) { processes.push_back(summary_of(sighting)); },
@@ -46,9 +46,13 @@ int run_status(const StatusRequest& request) {
 }
 
 }  // namespace
+}  // namespace cudaguard::status
+
+namespace cudaguard::cli {
 
 Action add_status(CLI::App& app) {
-  const auto request = std::make_shared<StatusRequest>();
+  using namespace status;
+  const auto request = std::make_shared<Request>();
   app.add_option("targets", request->targets,
                  "process ids, or folders and files from --record [default: all your guarded processes]")
       ->type_name("PID|DIR");
