@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <atomic>
 #include <unordered_map>
 
 #include "frameworks/table.h"
@@ -30,7 +31,7 @@ bool is_hooked_library(std::string_view path) {
 
 // If some other library has a function of this name, the import may be meant for that one, and is left alone.
 bool may_rebind(const DynamicTables::Import& import, Objects all) {
-  const uintptr_t bound = *import.slot;
+  const uintptr_t bound = std::atomic_ref(*import.slot).load();
   bool is_defined = false;
   bool is_bound_to_definition = false;
   for (const DynamicTables& object : all) {
@@ -49,7 +50,7 @@ void rebind(Objects importers, Objects all) {
   const DynamicTables& own = *std::ranges::find_if(all, is_ours);
   patch_imports(importers, [&](const DynamicTables::Import& import) {
     const uintptr_t hook = own.definition_of(import.name);
-    return hook != 0 && *import.slot != hook && may_rebind(import, all) ? hook : 0;
+    return hook != 0 && std::atomic_ref(*import.slot).load() != hook && may_rebind(import, all) ? hook : 0;
   });
 }
 

@@ -104,7 +104,7 @@ void DynamicTables::for_each_import(const std::function<void(const Import&)>& vi
       const uintptr_t slot = bias_ + relocation.r_offset;
       if (symbol == 0 || symbols_[symbol].st_shndx != SHN_UNDEF || slot % sizeof(uintptr_t) != 0) continue;
       visit({names_ + symbols_[symbol].st_name, reinterpret_cast<uintptr_t*>(slot),
-             is_for_calls && holds(*reinterpret_cast<void**>(slot))});
+             is_for_calls && holds(std::atomic_ref(*reinterpret_cast<void**>(slot)).load())});
     }
   }
 }

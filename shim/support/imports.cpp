@@ -12,7 +12,7 @@ void patch_imports(Objects importers, const std::function<uintptr_t(const Dynami
   for (const DynamicTables& importer : importers) {
     if (importer.holds(reinterpret_cast<const void*>(&loads_so_far))) continue;
     importer.for_each_import([&](const DynamicTables::Import& import) {
-      if (const uintptr_t hook = hook_for(import); hook != 0 && hook != *import.slot)
+      if (const uintptr_t hook = hook_for(import); hook != 0 && hook != std::atomic_ref(*import.slot).load())
         importer.overwrite(import.slot, hook);
     });
   }
@@ -39,7 +39,7 @@ void redirect_imports(std::span<const Redirection> redirections) {
   patch_imports(held.all(), [&](const DynamicTables::Import& import) -> uintptr_t {
     for (const auto& [name, hook, real] : redirections) {
       if (*real != 0 && name[0] == import.name[0] && std::strcmp(name, import.name) == 0)
-        return import.is_unbound || *import.slot == *real ? hook : 0;
+        return import.is_unbound || std::atomic_ref(*import.slot).load() == *real ? hook : 0;
     }
     return 0;
   });

@@ -72,7 +72,8 @@ void hook_new_objects(uint64_t loads) {
     if (library_of_file(object.path())) continue;
     patch_imports({&object, 1}, [&](const DynamicTables::Import& import) -> uintptr_t {
       if (!is_library_function(import.name)) return 0;
-      void* real = reinterpret_cast<void*>(import.is_unbound ? lazy_target(import.name, all) : *import.slot);
+      void* real = reinterpret_cast<void*>(import.is_unbound ? lazy_target(import.name, all)
+                                                             : std::atomic_ref(*import.slot).load());
       void* hook = hook_library_function(import.name, real);
       return hook != real ? address_of(hook) : 0;
     });

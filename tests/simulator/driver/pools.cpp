@@ -7,8 +7,11 @@ namespace {
 constexpr size_t kPoolReserve = 32 << 20;
 
 CUmemoryPool default_pool(int device) {
-  static std::array<CUmemPoolHandle_st, 8> pools;
-  pools.at(device).device = device;
+  static auto pools = [] {
+    std::array<CUmemPoolHandle_st, 8> all{};
+    for (int number = 0; CUmemPoolHandle_st & pool : all) pool.device = number++;
+    return all;
+  }();
   return &pools.at(device);
 }
 
