@@ -34,7 +34,10 @@ int sanitizerEnableDomain(uint32_t /*on*/, void* /*subscriber*/, uint32_t /*doma
 int sanitizerEnableCallback(uint32_t /*on*/, void* /*subscriber*/, uint32_t /*domain*/, uint32_t /*event*/) {
   return 0;
 }
-int sanitizerAddPatches(const void* /*image*/, CUcontext context) { return context->is_green ? 1 : 0; }
+int sanitizerAddPatches(const void* /*image*/, CUcontext context) {
+  const std::lock_guard lock(state().mutex);
+  return context->is_green ? 1 : 0;
+}
 int sanitizerPatchInstructions(uint32_t /*instruction*/, CUmodule /*module*/, const char* /*patch*/) { return 0; }
 
 int sanitizerPatchModule(CUmodule module) {
