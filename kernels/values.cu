@@ -29,19 +29,23 @@ __device__ ScanTally scan_share(const ScanTarget& target, uint32_t blocks, bool 
   constexpr int kAtOnce = 4;
   const FloatBits bits = bits_of(static_cast<FloatFormat>(target.format));
   const auto* pairs = reinterpret_cast<const ulonglong2*>(target.address);
-  const uint64_t count = target.bytes / sizeof *pairs;
-  const uint64_t stride = uint64_t{blocks} * kScanThreads;
+  const int64_t count = target.bytes / sizeof *pairs;
+  const int64_t stride = int64_t{blocks} * kScanThreads;
   ScanTally tally{};
-  for (uint64_t first = blockIdx.x * kScanThreads + threadIdx.x; first < count; first += kAtOnce * stride) {
-    ulonglong2 loaded[kAtOnce];
-#pragma unroll
-    for (int each = 0; each < kAtOnce; each++)
-      loaded[each] = first + each * stride < count ? pairs[first + each * stride] : ulonglong2{};
+  // From the end, which its writer has left in the cache, to the start, which its reader needs first.
+  for (int64_t last = count - 1 - (blockIdx.x * kScanThreads + threadIdx.x); last >= 0; last -= kAtOnce * stride) {
+    uint64_t carries = 0;
 #pragma unroll
     for (int each = 0; each < kAtOnce; each++) {
-      const uint64_t at = first + each * stride;
-      tally.add(loaded[each].x, 2 * at, bits, wants_hash && at < count);
-      tally.add(loaded[each].y, 2 * at + 1, bits, wants_hash && at < count);
+      const ulonglong2 pair = last >= each * stride ? pairs[last - each * stride] : ulonglong2{};
+      carries |= bits.carries_of(pair.x) | bits.carries_of(pair.y);
+    }
+    if (!wants_hash && !bits.has_oddity(carries)) continue;
+#pragma unroll 1
+    for (int64_t at = last; at >= 0 && at > last - kAtOnce * stride; at -= stride) {
+      const ulonglong2 pair = pairs[at];
+      tally.add(pair.x, 2 * at, bits, wants_hash);
+      tally.add(pair.y, 2 * at + 1, bits, wants_hash);
     }
   }
   if (blockIdx.x == 0 && threadIdx.x == 0)
@@ -72,6 +76,8 @@ __device__ __forceinline__ void scan(const ScanJob<kTargets>& job) {
   if (blockIdx.x >= blocks) return;
   const uint32_t ticket = job.first_ticket + blockIdx.y + (job.base != nullptr ? *job.base : 0);
   if (threadIdx.x == 0) of_block = {};
+  if (job.marker != 0 && blockIdx.x + blockIdx.y + threadIdx.x == 0)
+    *reinterpret_cast<volatile uint32_t*>(job.marker) = job.mark;
   const ScanTally own = scan_share(target, blocks, job.wants_hash != 0);
   __syncthreads();
   add_atomically(of_block, own);
@@ -87,10 +93,10 @@ __device__ __forceinline__ void scan(const ScanJob<kTargets>& job) {
 
 }  // namespace
 
-extern "C" __global__ void __launch_bounds__(kScanThreads) cudaguard_scan_few(const ScanJob<kFewTargets> job) {
+extern "C" __global__ void __launch_bounds__(kScanThreads, 4) cudaguard_scan_few(const ScanJob<kFewTargets> job) {
   scan(job);
 }
-extern "C" __global__ void __launch_bounds__(kScanThreads) cudaguard_scan_many(const ScanJob<kManyTargets> job) {
+extern "C" __global__ void __launch_bounds__(kScanThreads, 4) cudaguard_scan_many(const ScanJob<kManyTargets> job) {
   scan(job);
 }
 

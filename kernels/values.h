@@ -47,6 +47,8 @@ template <int kTargets>
 struct ScanJob {
   ScanResult* results;
   const uint32_t* base;  // in a graph, each replay adds this to the tickets
+  uint64_t marker;       // in a graph, an address to store `mark` at, which saves a node
+  uint32_t mark;
   uint32_t first_ticket;
   uint32_t wants_hash;
   ScanTarget targets[kTargets];  // NOLINT(modernize-avoid-c-arrays)
@@ -62,9 +64,10 @@ struct FloatBits {
   uint64_t exponents;  // of each element in a word of 64 bits
   uint64_t lowest;     // bit of each exponent
 
-  // A full exponent carries into its sign.
-  [[nodiscard]] CUDAGUARD_ON_BOTH bool has_oddity(uint64_t word) const {
-    return (((word & exponents) + lowest) & ~exponents & exponents << 1) != 0;
+  // A full exponent carries into its sign. The carries of many words may be joined by an or.
+  [[nodiscard]] CUDAGUARD_ON_BOTH uint64_t carries_of(uint64_t word) const { return (word & exponents) + lowest; }
+  [[nodiscard]] CUDAGUARD_ON_BOTH bool has_oddity(uint64_t carries) const {
+    return (carries & ~exponents & exponents << 1) != 0;
   }
 };
 
@@ -121,7 +124,7 @@ struct ScanTally {
 
   CUDAGUARD_ON_BOTH void add(uint64_t word, uint64_t place, const FloatBits& bits, bool wants_hash) {
     if (wants_hash) add_to_hash(word, place);
-    if (bits.has_oddity(word)) add_oddities(word, place, bits);
+    if (bits.has_oddity(bits.carries_of(word))) add_oddities(word, place, bits);
   }
 
   // The bytes from `begin` on, which need not fill their last word.

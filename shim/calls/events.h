@@ -225,7 +225,7 @@ struct Instantiate {
   uint64_t flags = 0;
   bool is_update = false;
   // From values/: for each of the graph's kernels, those to run behind it in a private copy.
-  std::vector<std::vector<CUDA_KERNEL_NODE_PARAMS>> additions{};
+  std::vector<std::vector<Addition>> additions{};
 };
 
 struct DestroyGraph {

@@ -59,6 +59,13 @@ struct Work {
   }
 };
 
+// A kernel of the guard's for a graph's private copy. It can do a marker's job too.
+struct Addition {
+  CUDA_KERNEL_NODE_PARAMS launch;
+  uint64_t* marker;  // this and the next: among its arguments. Unless this is zero, it stores the next there.
+  uint32_t* mark;
+};
+
 struct Graph {
   // The first use of each buffer by a pointer argument.
   struct BufferUse {

@@ -25,9 +25,8 @@ class Marking {
   bool mark_all() {
     const auto nodes = nodes_of(graph_);
     if (!nodes || !std::ranges::all_of(*nodes, [&](CUgraphNode node) { return mark(node); })) return false;
-    return kernels_ == known_.kernels.size() && std::ranges::all_of(chains_, [&](const Chain& chain) {
-             return chain.word == 0 || add_write(chain.word, 0, {&chain.last, 1}) != nullptr;
-           });
+    return kernels_ == known_.kernels.size() &&
+           std::ranges::all_of(chains_, [&](const Chain& chain) { return end_chain(chain); });
   }
 
   [[nodiscard]] bool ends_overlaps() const { return ends_overlaps_; }
@@ -43,22 +42,33 @@ class Marking {
     if (type != CU_GRAPH_NODE_TYPE_KERNEL) return can_be_copied(type) && follow_additions(node, *after);
     if (!is_next_known_kernel(node)) return false;
     kernels_++;
-    return (plan_.has_markers ? put_marker_before(node, *after, chain) : follow_additions(node, *after)) &&
-           add_behind(node);
+    if (!plan_.additions.empty() && !plan_.additions[kernels_ - 1].empty()) owed_[node] = plan_.additions[kernels_ - 1];
+    return plan_.has_markers ? put_marker_before(node, *after, chain) : follow_additions(node, *after);
   }
 
   bool put_marker_before(CUgraphNode node, const Dependencies& after, Chain& chain) {
     if (chain.word == 0 && (chain.word = take_word()) == 0) return false;
+    if (after.nodes.size() == 1 && owed_.contains(after.nodes[0]))
+      return add_behind(after.nodes[0], chain.word, kernels_) && follow_additions(node, after);
     std::vector<CUgraphNode> ends = after.nodes;
-    for (CUgraphNode& end : ends) end = last_added_.contains(end) ? last_added_[end] : end;
+    for (CUgraphNode& end : ends) {
+      if (!add_behind(end)) return false;
+      if (last_added_.contains(end)) end = last_added_[end];
+    }
     CUgraphNode marker = add_write(chain.word, kernels_, ends);
     if (marker == nullptr || !driver().add_edges(graph_, &marker, &node, 1)) return false;
     for (CUgraphNode earlier : after.nodes) drop_edge(earlier, node, after);
     return true;
   }
 
+  bool end_chain(const Chain& chain) {
+    if (owed_.contains(chain.last)) return add_behind(chain.last, chain.word);
+    return chain.word == 0 || add_write(chain.word, 0, {&chain.last, 1}) != nullptr;
+  }
+
   bool follow_additions(CUgraphNode node, const Dependencies& after) {
     for (CUgraphNode earlier : after.nodes) {
+      if (!add_behind(earlier)) return false;
       if (!last_added_.contains(earlier)) continue;
       if (!driver().add_edges(graph_, &last_added_[earlier], &node, 1)) return false;
       drop_edge(earlier, node, after);
@@ -71,11 +81,15 @@ class Marking {
     if (!after.may_overlap) driver().remove_edges(graph_, &earlier, &node, 1);
   }
 
-  bool add_behind(CUgraphNode node) {
-    if (plan_.additions.empty()) return true;
+  // They wait until the next node is known, since the last of them can write its marker.
+  bool add_behind(CUgraphNode node, CUdeviceptr word = 0, uint32_t mark = 0) {
+    const auto owed = owed_.extract(node);
+    if (!owed) return true;
+    *owed.mapped().back().marker = word;
+    *owed.mapped().back().mark = mark;
     CUgraphNode last = node;
-    for (const CUDA_KERNEL_NODE_PARAMS& kernel : plan_.additions[kernels_ - 1]) {
-      if (!driver().add_kernel_node(&last_added_[node], graph_, &last, 1, &kernel)) return false;
+    for (const Addition& each : owed.mapped()) {
+      if (!driver().add_kernel_node(&last_added_[node], graph_, &last, 1, &each.launch)) return false;
       last = last_added_[node];
     }
     return true;
@@ -128,7 +142,8 @@ class Marking {
   CUgraph graph_;
   Graph& known_;
   CopyPlan plan_;
-  std::map<CUgraphNode, CUgraphNode> last_added_;  // behind each kernel
+  std::map<CUgraphNode, std::span<const Addition>> owed_;  // this and the next: behind each kernel
+  std::map<CUgraphNode, CUgraphNode> last_added_;
   bool ends_overlaps_ = false;
   CUcontext context_ = current_context();
   std::vector<Chain> chains_;

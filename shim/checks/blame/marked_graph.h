@@ -14,7 +14,7 @@ struct MarkedInstance {
 struct CopyPlan {
   bool has_markers = true;
   bool may_end_overlaps = false;
-  std::span<const std::vector<CUDA_KERNEL_NODE_PARAMS>> additions{};  // for each kernel, if there are any
+  std::span<const std::vector<Addition>> additions{};  // for each kernel, if there are any
 };
 
 // Instantiates a copy of the graph that keeps `known.chain_words` up to date as it runs. Null unless the graph is one

@@ -64,17 +64,19 @@ const ScanResult* Scanner::result(uint32_t ticket) const {
 // A job for few targets is the start of one for many.
 template <class Visit>
 void Scanner::for_each_job(const Plan& plan, uint32_t first_ticket, const Visit& visit) const {
-  constexpr uint64_t kMostBlocks = 1024;
+  // So few that all run at once, and pass through a buffer together.
+  constexpr uint64_t kMostBlocks = 512;
   Job job;
   job.results = reinterpret_cast<ScanResult*>(results_->device_address(results_->host()));
   job.base = nullptr;
+  job.marker = 0;
   job.first_ticket = first_ticket;
   job.wants_hash = plan.is_tuned || options().values == ValueChecks::repeat ? 1 : 0;
   uint32_t count = 0;
   uint64_t largest = 0;
   const auto flush = [&] {
     const uint64_t blocks =
-        std::min((largest - 1) / kBytesPerScanBlock + 1, count <= kFewTargets ? kMostBlocks : kMostBlocks / 8);
+        std::min((largest - 1) / kBytesPerScanBlock + 1, count <= kFewTargets ? kMostBlocks : kMostBlocks / 4);
     visit(job, count <= kFewTargets ? few_ : many_, static_cast<uint32_t>(blocks), count);
     job.first_ticket += std::exchange(count, 0);
     largest = 0;
@@ -107,7 +109,9 @@ std::vector<std::unique_ptr<Scanner::Node>> Scanner::nodes_for(const Plan& plan,
     std::memcpy(&node.job, &job, offsetof(Job, targets) + targets * sizeof(ScanTarget));
     node.job.base = reinterpret_cast<const uint32_t*>(base);
     node.argument = &node.job;
-    node.launch = {kernel, blocks, targets, 1, kScanThreads, 1, 1, 0, &node.argument, nullptr, nullptr, nullptr};
+    node.addition = {{kernel, blocks, targets, 1, kScanThreads, 1, 1, 0, &node.argument, nullptr, nullptr, nullptr},
+                     &node.job.marker,
+                     &node.job.mark};
   });
   return nodes;
 }

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "checks/values/evidence.h"
+#include "evidence/work.h"
 #include "gpu/pinned_memory.h"
 
 namespace cudaguard {
@@ -30,7 +31,7 @@ class Scanner {
   struct Node {
     Job job;
     void* argument;
-    CUDA_KERNEL_NODE_PARAMS launch;
+    Addition addition;
   };
   [[nodiscard]] std::vector<std::unique_ptr<Node>> nodes_for(const Plan& plan, uint32_t first_ticket,
                                                              CUdeviceptr base) const;

@@ -139,7 +139,7 @@ void GraphValueChecker::after(Instantiate& instantiation, Status status) {
     if (!kernel.attachment) continue;
     for (const auto& plan : std::static_pointer_cast<const CapturedPlans>(kernel.attachment)->in_order) {
       for (auto& node : scanner->nodes_for(*plan, contents->tickets, contents->base))
-        additions.push_back(contents->nodes.emplace_back(std::move(node))->launch);
+        additions.push_back(contents->nodes.emplace_back(std::move(node))->addition);
       contents->tickets += plan->scanned_count();
       contents->plans.push_back(plan);
     }

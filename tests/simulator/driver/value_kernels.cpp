@@ -14,6 +14,7 @@ void run_scan_kernel(const Shape& shape, const std::string& arguments, CUstream 
   using namespace cudaguard;
   ScanJob<kManyTargets> job{};
   std::memcpy(&job, arguments.data(), std::min(sizeof job, arguments.size()));
+  if (job.marker != 0) __atomic_store_n(reinterpret_cast<uint32_t*>(job.marker), job.mark, __ATOMIC_RELEASE);
   uint32_t ticket = job.first_ticket;
   if (job.base != nullptr)
     ticket += *reinterpret_cast<uint32_t*>(contents_of(reinterpret_cast<CUdeviceptr>(job.base), 4));
