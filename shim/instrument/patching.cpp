@@ -128,6 +128,7 @@ void on_context_end(CUcontext context) {
 void on_event(void* /*unused*/, sanitizer::Domain domain, uint32_t event, const void* data) {
   using namespace sanitizer;
   if (domain == Domain::launch) return on_launch(*static_cast<const LaunchData*>(data));
+  if (domain == Domain::runtime_calls) return tell_cupti_listener(event, data);
   guarded([&] {
     if (domain == Domain::graphs) return on_node(*static_cast<const NodeData*>(data));
     if (event == kModuleLoaded || event == kModuleUnloads) on_module(event, *static_cast<const ModuleData*>(data));
@@ -150,6 +151,7 @@ void start_sanitizer() {
   if (is_under_nsight() || !opened->subscribe(on_event))
     return warn_unchecked("a profiler, a debugger or compute-sanitizer has the GPU; run without it");
   library = opened.release();
+  stand_in_for_cupti([] { return library.load()->follow_runtime_calls(); });
   note_profilers_are_shut_out();
 }
 

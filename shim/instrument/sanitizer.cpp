@@ -70,6 +70,10 @@ void Sanitizer::follow_nodes(bool on) const {
   call("sanitizerEnableCallback", on ? 1U : 0U, subscriber_, Domain::graphs, sanitizer::kNodeBegins);
 }
 
+bool Sanitizer::follow_runtime_calls() const {
+  return call("sanitizerEnableDomain", 1U, subscriber_, Domain::runtime_calls);
+}
+
 bool Sanitizer::load_patches(const void* code, CUcontext context) const {
   return call("sanitizerAddPatches", code, context);
 }

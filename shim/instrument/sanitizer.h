@@ -22,6 +22,8 @@ class Sanitizer {
   // A callback for each node slows every replay, so it is on only while it is needed.
   void follow_nodes(bool on) const;
 
+  [[nodiscard]] bool follow_runtime_calls() const;
+
   [[nodiscard]] bool load_patches(const void* code, CUcontext context) const;
 
   // These two wait for all work in the context.

@@ -9,7 +9,7 @@
 
 namespace cudaguard::sanitizer {
 
-enum class Domain : uint32_t { resource = 3, launch = 5, graphs = 10 };
+enum class Domain : uint32_t { runtime_calls = 2, resource = 3, launch = 5, graphs = 10 };
 
 constexpr uint32_t kLaunchBegins = 1;
 constexpr uint32_t kNodeBegins = 4;

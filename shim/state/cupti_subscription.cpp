@@ -18,6 +18,7 @@ std::atomic<bool> tried{false};
 std::atomic<void*> library{nullptr};
 std::atomic<CUpti_SubscriberHandle> subscriber{nullptr};
 std::atomic<CUpti_CallbackFunc> callback{nullptr};
+std::atomic<bool (*)()> start_stand_in{nullptr};
 
 template <class Function>
 Function* cupti_function(const char* symbol) {
@@ -62,6 +63,7 @@ bool subscribe(bool with_driver_calls) {
 
 // A process that has CUPTI loaded, or that a tool was injected into, may want to profile.
 bool subscribe_if_harmless() {
+  if (const auto start = start_stand_in.load()) return options().cupti != CuptiUse::off && start();
   if (tried) return subscriber != nullptr;
   const std::string injected = environment_value("CUDA_INJECTION64_PATH").value_or(own_object().path);
   return options().cupti == CuptiUse::automatic && loaded_cupti().empty() && injected == own_object().path &&
@@ -90,6 +92,12 @@ void give_up_cupti() {
   if (CUpti_SubscriberHandle handle = subscriber.exchange(nullptr)) {
     cupti_function<decltype(cuptiUnsubscribe)>("cuptiUnsubscribe")(handle);
   }
+}
+
+void stand_in_for_cupti(bool (*start)()) { start_stand_in = start; }
+
+void tell_cupti_listener(CUpti_CallbackId id, const void* details) {
+  callback.load()(nullptr, CUPTI_CB_DOMAIN_RUNTIME_API, id, details);
 }
 
 bool is_under_nsight() {

@@ -17,6 +17,10 @@ bool start_cupti_after_error();
 // The program is about to subscribe, and has the better right.
 void give_up_cupti();
 
+// The Sanitizer API shuts CUPTI out, but can tell of the runtime's calls in the same form. `start` has it do that.
+void stand_in_for_cupti(bool (*start)());
+void tell_cupti_listener(CUpti_CallbackId id, const void* details);
+
 // Whether this is one of NVIDIA's profilers, or a process that Nsight Compute started.
 bool is_under_nsight();
 

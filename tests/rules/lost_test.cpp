@@ -11,6 +11,7 @@ const Environment kCuptiOn{{"CUDAGUARD_CUPTI", "on"}};
 SCENARIO_CASES(
     Lost, {"read_twice", {kBlock, "lost/consumed"}, {"cleared at", "!now pending"}, {}, "", {kBlock}},
     {"read_twice", {kBlock, "lost/consumed"}, {"cudaLaunchKernel("}, kCuptiOn, "cupti", {kBlock}},
+    {"read_twice", {kBlock, "lost/consumed"}, {"!now pending"}, {{"CUDAGUARD_MODE", "full"}}, "full", {kBlock}},
     {"read_again_after_clean_up", {kBlock, "lost/consumed"}, {}, {}, "", {kBlock}},
     {"stale_launch_error", {kZero, "lost/stale"}, {"the cudaLaunchKernel since then succeeded"}, {}, "", {kZero}},
     {"stale_launch_error", {kZero, "lost/stale"}, {}, kCuptiOn, "cupti", {kZero}},

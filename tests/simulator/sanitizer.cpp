@@ -30,7 +30,13 @@ int sanitizerSubscribe(void** /*subscriber*/, cudaguard::sanitizer::Callback cal
   return 0;
 }
 
-int sanitizerEnableDomain(uint32_t /*on*/, void* /*subscriber*/, uint32_t /*domain*/) { return 0; }
+extern cudaguard::sanitizer::Callback simulatorSubscriber;  // of the runtime's calls, as for CUPTI
+
+int sanitizerEnableDomain(uint32_t /*on*/, void* /*subscriber*/, cudaguard::sanitizer::Domain domain) {
+  if (domain == cudaguard::sanitizer::Domain::runtime_calls) simulatorSubscriber = patches().subscriber;
+  return 0;
+}
+
 int sanitizerEnableCallback(uint32_t /*on*/, void* /*subscriber*/, uint32_t /*domain*/, uint32_t /*event*/) {
   return 0;
 }
