@@ -4,7 +4,9 @@
 #include <unordered_map>
 
 #include "frameworks/table.h"
+#include "options/checkers.h"
 #include "record/tables.h"
+#include "record/threads.h"
 #include "support/address.h"
 #include "support/lifetime.h"
 
@@ -51,6 +53,9 @@ const Kernel* resolve(CUfunction pointer) {
       handle.is_library_kernel = lookup->second.is_library_kernel;
     }
   }
+  // The queries load the kernel, which may wait for ever.
+  if (is_on(Checker::hangs))
+    flight::store(flight::this_threads_record().slot().stack, number_of(capture_history_stack()));
   if (symbol.empty()) symbol = query_symbol(handle);
   Kernel kernel{std::move(symbol), query_parameters(handle), handle.is_library_kernel};
   kernel.is_plain = is_plain_kernel(kernel.symbol);

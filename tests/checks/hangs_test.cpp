@@ -40,6 +40,15 @@ TEST(Hang, IsNoneIfTheSignalComesEarly) {
   EXPECT_EQ(outcome.err, "");
 }
 
+TEST(Hang, InAKernelsFirstLaunchIsPutDownToLazyLoading) {
+  const Environment lazy{{"SIM_LAZY_LOADING", "1"}};
+  const Outcome outcome = run_preloaded({program("scenarios"), "ended_while_loading"}, lazy);
+  expect_phrases(outcome,
+                 {"had been inside cudaLaunchKernel for", "`spin_for` on stream", "CUDA_MODULE_LOADING=EAGER"});
+  expect_places_named(outcome);
+  EXPECT_EQ(run_preloaded({program("scenarios"), "ended_while_loading", "near"}, lazy).err, "");
+}
+
 TEST(Hang, IsToldBeforeTheProgramsOwnHandlerRuns) {
   const Outcome outcome = ended_by(SIGINT, {{"HANDLER", "3"}});
   EXPECT_EQ(outcome.status, 3);

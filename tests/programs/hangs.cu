@@ -83,6 +83,19 @@ SCENARIO(ended_while_stuck) {
   std::printf("%d %d\n", has_handler(SIGTERM), has_handler(SIGABRT));
 }
 
+SCENARIO(ended_while_loading) {
+  if (pick(false, true)) idle<<<1, 1>>>();
+  cudaStream_t first = new_stream();
+  cudaStream_t second = new_stream();
+  HERE(spin_for<<<1, 1, 0, first>>>(20000));
+  std::thread([] {
+    usleep(6'500'000);
+    kill(getpid(), SIGTERM);
+  }).detach();
+  HERE(idle<<<1, 1, 0, second>>>());
+  pause();
+}
+
 SCENARIO(shows_its_handlers) {
   many_streams();
   idle<<<1, 1>>>();

@@ -1,5 +1,6 @@
 #include "checks/hangs/hangs.h"
 
+#include "checks/hangs/stuck.h"
 #include "checks/hangs/watchdog.h"
 #include "record/threads.h"
 #include "state/call.h"
@@ -11,7 +12,7 @@ namespace cudaguard {
 void HangChecker::note_entry() {
   flight::ThreadSlot& slot = flight::this_threads_record().slot();
   flight::store(slot.stack, number_of(capture_history_stack()));
-  flight::store(slot.may_load_code, contains_any(current_call().name, "Launch|Library|Module|Kernel|Func") ? 1 : 0);
+  flight::store(slot.may_load_code, may_load_code(current_call().name) ? 1 : 0);
 }
 
 void HangChecker::after(const CreateContext& /*creation*/, Status status) {

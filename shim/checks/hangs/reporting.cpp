@@ -49,7 +49,8 @@ HangEvidence evidence_of(std::span<const Stuck> all, const std::vector<flight::T
   HangEvidence hang{.seconds = all.front().seconds};
   std::set<uint32_t> streams;
   for (const Stuck& stuck : all) {
-    if (stuck.thread && !hang.library_call) hang.library_call = waiter_in(*stuck.thread);
+    std::optional<Waiter>& caller = stuck.streams.empty() ? hang.library_call : hang.loader;
+    if (stuck.thread && !caller) caller = waiter_in(*stuck.thread);
     for (const StuckStream& stream : stuck.streams) {
       if (streams.insert(stream.number).second) add_work(hang, stream);
     }
@@ -80,7 +81,7 @@ void report_stuck(std::span<const Stuck> stuck, const std::vector<flight::Thread
   if (occasion == nullptr) hang.seconds = options().hang_seconds;
   if (!options().gpu_core || occasion != nullptr)
     hang.core_setting = text("{} {}", setting_text("--hang-seconds", "10"), setting_text("--gpu-core"));
-  if (hang.involves_nccl()) {
+  if (hang.involves_nccl() && !hang.loader) {
     find_peers();
     ranks::Job job = local_job(flight::read_record);
     if (const auto verdict = ranks::verdict_on(job)) return report_verdict(*verdict, hang);

@@ -10,6 +10,8 @@ namespace cudaguard {
 namespace {
 
 constexpr size_t kMostListed = 8;
+constexpr const char* kLoadEagerly =
+    "if the running kernel waits for that thread, set CUDA_MODULE_LOADING=EAGER, or launch each kernel once beforehand";
 
 bool is_nccls(const std::string& symbol) { return contains(lower_case(symbol), "nccl"); }
 
@@ -112,6 +114,16 @@ Finding hang_without_kernel(const HangEvidence& hang) {
       "see that whoever must end this wait does not wait for the stream, and that a host function makes no CUDA call");
 }
 
+// It may also be compiling PTX.
+Finding hang_in_loading(const HangEvidence& hang, std::span<const Suspect> unfinished) {
+  Finding finding = hang_finding(hang, text("thread {}", hang.loader->thread), ("inside " + hang.loader->call).c_str());
+  finding.at = hang.loader->stack;
+  finding.detail("guess", "it loads a kernel: CUDA does that lazily, at its first use, and waits for running kernels");
+  for (const Suspect& each : unfinished.first(std::min(unfinished.size(), kMostListed)))
+    finding.detail("kernel", text("{} has not been seen to end", suspect_text(each)), each->launch.stack);
+  return finding.help("{}", kLoadEagerly);
+}
+
 void add_kernel_helps(Finding& finding, const HangEvidence& hang, const Suspect& first) {
   constexpr size_t kShortQueue = 200;  // behind a longer one, a launch may simply be waiting for room
   if (first->queued_behind < kShortQueue && std::ranges::any_of(hang.waiters, &Waiter::may_load_code)) {
@@ -119,9 +131,7 @@ void add_kernel_helps(Finding& finding, const HangEvidence& hang, const Suspect&
         .note(
             "a thread is stuck loading a kernel: CUDA loads each one lazily, at its first use, and that waits for "
             "running kernels")
-        .help(
-            "if the running kernel waits for that thread, set CUDA_MODULE_LOADING=EAGER, or launch each kernel once "
-            "beforehand");
+        .help("{}", kLoadEagerly);
   }
   if (is_nccls(first->symbol())) {
     add_rank_help(finding);
@@ -145,6 +155,7 @@ bool HangEvidence::involves_nccl() const {
 
 std::optional<Finding> explain_hang(const HangEvidence& hang) {
   std::vector<Suspect> running = rank_suspects(hang.running, 0);
+  if (hang.loader) return hang_in_loading(hang, running);
   const auto threads_of = [&](const Suspect& suspect) {
     std::vector<StuckThreads> groups = hang.threads.value_or(std::vector<StuckThreads>());
     std::erase_if(groups, [&](const StuckThreads& group) { return group.kernel != suspect->symbol(); });

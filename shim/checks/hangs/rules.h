@@ -30,6 +30,7 @@ struct HangEvidence {
   std::vector<Candidate> running{};
   std::vector<OtherWork> other_work{};
   std::optional<Waiter> library_call{};
+  std::optional<Waiter> loader{};  // if so, nothing proves that `running` has not ended
   std::vector<Waiter> waiters{};
   std::optional<std::vector<StuckThreads>> threads{};  // from a core dump
   std::string core_setting{};

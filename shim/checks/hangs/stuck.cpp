@@ -32,6 +32,17 @@ std::map<uint32_t, uint64_t> add_own_knowledge(StoredRecord& record) {
   return places;
 }
 
+// With markers at the ends of launches, running kernels show by themselves.
+std::optional<Stuck> stuck_loader(const Activity& activity, const ThreadSlot& thread, Instant time) {
+  if (thread.call == 0 || is_on(Checker::end_markers) || !may_load_code(text_at(thread.call))) return std::nullopt;
+  Stuck stuck{mix_hash(thread.thread, thread.since), seconds_between(thread.since, time), {}, thread};
+  for (const StreamActivity& each : activity.streams) {
+    if (std::ranges::any_of(each.current, &WorkEntry::launches))
+      stuck.streams.push_back({each.stream->number, each.current});
+  }
+  return stuck.streams.empty() ? std::nullopt : std::optional(std::move(stuck));
+}
+
 }  // namespace
 
 std::vector<Stuck> StuckFinder::look() {
@@ -69,6 +80,10 @@ std::vector<Stuck> StuckFinder::look() {
                        seconds_between(thread.in_library_since, time),
                        {},
                        thread});
+  }
+  for (const ThreadSlot& thread : threads_) {
+    if (auto loader = found.empty() ? stuck_loader(activity, thread, time) : std::nullopt)
+      found.push_back(std::move(*loader));
   }
   std::ranges::stable_sort(found, std::greater(), &Stuck::seconds);
   return found;

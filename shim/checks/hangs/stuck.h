@@ -4,6 +4,7 @@
 #include <map>
 
 #include "record/activity.h"
+#include "support/text.h"
 
 namespace cudaguard {
 
@@ -12,13 +13,17 @@ struct StuckStream {
   std::vector<flight::WorkEntry> current;
 };
 
-// Either some of these streams' current work, or a thread's call of NCCL.
+// Some of these streams' current work, or a thread's call of NCCL. With both, a thread's call that may load a kernel,
+// and the work that it may be waiting for.
 struct Stuck {
   uint64_t key;  // the same for as long as it lasts
   double seconds;
   std::vector<StuckStream> streams{};
   std::optional<flight::ThreadSlot> thread{};
 };
+
+// With lazy loading, a kernel's first use loads it.
+inline bool may_load_code(std::string_view call) { return contains_any(call, "Launch|Library|Module|Kernel|Func"); }
 
 class StuckFinder {
  public:
