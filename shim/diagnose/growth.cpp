@@ -19,15 +19,16 @@ struct Series {
   uint64_t count = 0;
   Sequence first = kLatest;
   Sequence last = 0;
-  uint64_t least_bytes = UINT64_MAX;
-  uint64_t most_bytes = 0;
+  std::map<uint64_t, uint64_t> count_by_size;
 
   // Loading a model also makes many tensors from one line, but of many sizes, and with little in between.
   [[nodiscard]] bool grows() const {
     constexpr uint64_t kWorkBetween = 16;
     const bool is_recent = current_sequence() - last <=
                            2 * (last - first) / std::max<uint64_t>(count - 1, 1) + (last - first) / 4 + kWorkBetween;
-    return count >= kFewestSteps && is_recent && (least_bytes == most_bytes || last - first >= kWorkBetween * count);
+    // A library's workspace may come from the same line.
+    const bool are_alike = std::ranges::max(count_by_size | std::views::values) >= count - count / 5;
+    return count >= kFewestSteps && is_recent && (are_alike || last - first >= kWorkBetween * count);
   }
 };
 using AllSeries = std::map<const Stack*, Series>;
@@ -78,12 +79,11 @@ std::optional<Growth> find_growth(const std::function<bool(const Allocation&)>& 
   for_each_live_tensor([&](const Allocation& tensor) {
     if (!wanted(tensor) || tensor.allocated_at == nullptr || tensor.allocated_at->python.empty()) return;
     Series& series = all[tensor.allocated_at];
-    series = {series.bytes + tensor.size,
-              series.count + 1,
-              std::min(series.first, tensor.allocated),
-              std::max(series.last, tensor.allocated),
-              std::min(series.least_bytes, tensor.size),
-              std::max(series.most_bytes, tensor.size)};
+    series.bytes += tensor.size;
+    series.count++;
+    series.first = std::min(series.first, tensor.allocated);
+    series.last = std::max(series.last, tensor.allocated);
+    series.count_by_size[tensor.size]++;
   });
   AllSeries growing = all;
   std::erase_if(growing, [](const auto& entry) { return !entry.second.grows(); });

@@ -84,6 +84,12 @@ TEST_F(History, ShowsAListThatGrows) {
   EXPECT_THAT(report_for(kMiB).headline, HasSubstr("eval.py:14 allocates keeps growing, by 3 MiB in each step"));
 }
 
+TEST_F(History, ShowsAListThatGrowsBesideAWorkspaceFromItsLine) {
+  make(line(1), kMiB);
+  for (int step = 0; step < 10; step++) make(line(1), 4 * kMiB);
+  EXPECT_THAT(report_for(kMiB).headline, HasSubstr("eval.py:13 allocates keeps growing"));
+}
+
 TEST_F(History, ShowsOneTensorThatGrows) {
   uintptr_t earlier = 0;
   for (uint64_t step = 1; step <= 10; step++)
