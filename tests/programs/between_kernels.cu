@@ -165,6 +165,13 @@ SCENARIO(all_stores_land_in_a_neighbour) {
   show(cudaDeviceSynchronize());
 }
 
+SCENARIO(index_wraps_at_32_bits) {
+  constexpr long kIndex = (1L << 31) + 100;
+  float* data = device_floats(kIndex + 1);
+  HERE(store_at<<<1, 1>>>(data, pick<long>(static_cast<int>(kIndex), kIndex)));
+  show(cudaDeviceSynchronize());
+}
+
 SCENARIO(neighbour_is_given_as_an_offset) {
   Neighbours pool;
   WALK(0, pool.second, pool.first + 100 - pool.second, 1, 16, Step::write);

@@ -20,6 +20,17 @@ struct BadAccess {
   uint64_t furthest_end = 0;          // of that instruction's accesses; zero if it is not known
 };
 
+// An index of 32 bits that has passed 2^31 leads this far before a buffer that is long enough for it.
+inline bool looks_wrapped(uintptr_t address, const Allocation& buffer) {
+  constexpr uint64_t kWrap = uint64_t{1} << 31;
+  const uint64_t before = buffer.address - address;
+  for (uint64_t element = 1; element <= 16 && address < buffer.address; element *= 2) {
+    if (before > kWrap * element / 1024 && before <= kWrap * element && 2 * kWrap * element - before < buffer.size)
+      return true;
+  }
+  return false;
+}
+
 struct AccessSite {
   const Kernel* kernel = nullptr;
   LaunchShape shape;

@@ -99,6 +99,14 @@ std::optional<Finding> wrong_element_type(const BadAccess& bad, const AccessSite
 }
 
 void add_bounds_help(Finding& finding, const BadAccess& bad, const AccessSite& site) {
+  if (looks_wrapped(bad.access.address, bad.buffer)) {
+    constexpr std::array kHelps{"compute the index in 64 bits, as in size_t(blockIdx.x) * width",
+                                "compute the offset in 64 bits, as in tl.program_id(0).to(tl.int64) * stride",
+                                "split the work, so that each buffer has fewer than 2^31 elements"};
+    finding.detail("guess", "an index of 32 bits has overflowed: with 2^32 more elements, it lies in the buffer");
+    finding.help("{}", kHelps.at(site.author == Author::user ? 0 : site.author == Author::triton ? 1 : 2));
+    return;
+  }
   switch (site.author) {
     case Author::triton:
       finding.help("{}", triton_bounds_help(bad.access.kind == AccessKind::read ? "load" : "store",

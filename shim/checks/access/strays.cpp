@@ -114,6 +114,15 @@ class Judge {
            !describe_address(address, launch_.sequence).host_can_read;
   }
 
+  [[nodiscard]] std::optional<BadAccess> wrapped(const AccessSample& access) const {
+    const auto meant = std::ranges::find_if(
+        launch_.buffers, [&](const Allocation& each) { return looks_wrapped(access.address, each); });
+    if (meant == launch_.buffers.end() || is_drivers_own(access.address)) return std::nullopt;
+    const AddressDescription place = describe_address(access.address, launch_.sequence);
+    return place.block || place.host_can_read ? std::nullopt
+                                              : std::optional(BadAccess{Fault::out_of_bounds, access, *meant});
+  }
+
   [[nodiscard]] bool is_harmless(const BadAccess& bad) const {
     const uintptr_t end = std::max(bad.access.address + bad.access.bytes, bad.furthest_end);
     return bad.fault == Fault::out_of_bounds &&
@@ -310,6 +319,7 @@ std::optional<BadAccess> worst_access(const Subject& launch, const AccessJob& jo
     for (const AccessSample& access : job.notes().first_strays) {
       if (access.bytes == 0) continue;
       keep_worse(worst, judge.judge(access, nullptr));
+      keep_worse(worst, judge.wrapped(access));
       if (judge.is_wild(access.address)) keep_worse(worst, BadAccess{Fault::wild, access});
     }
     return worst;
