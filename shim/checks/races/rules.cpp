@@ -123,6 +123,8 @@ Finding unordered(const Race& race) {
         "make one of the two nodes a dependency of the other, as it is added or with cudaGraphAddDependencies");
   if (earlier.work.kind == Kind::collective && is_python(earlier.work))
     finding.help("call wait() on what the collective returned before its tensors are used, or drop async_op=True");
+  if (!is_python(later.work) && (later.work.stream == CU_STREAM_LEGACY) != (earlier.work.stream == CU_STREAM_LEGACY))
+    finding.help("put both on one stream: the default stream and a non-blocking one do not wait for each other");
   for (const RaceSide* side : {&later, &earlier}) {
     const StreamWork& work = side->work;
     if (work.kind != Kind::launch || work.author != Author::user || !is_on_default_stream(work)) continue;
