@@ -33,6 +33,14 @@ SECTIONS {
     *(.text._Z*10add_changeE* .text._Z*12empty_tensorE* .text._Z*20empty_strided_tensorE*)
     *(.text._Z*18capture_node_stackEv .text._Z*16take_node_numberEv .text._Z*11record_nodeE* .text._Z*13stack_of_nodeE* .text._Z*22frames_of_current_nodeEv)
 
+    /* Launches' pointers, and their values */
+    *(.text._Z*10whole_workE* .text._Z*13find_pointersE* .text._Z*11pointers_inERKNS_6LaunchE .text._Z*9tensor_atEmm*)
+    *(.text._Z*16current_registryEv .text._Z*12replay_up_toE* .text._Z*18live_allocation_atEm .text._Z*18first_ending_afterI*)
+    *(.text._Z*12ValueChecker*6LaunchE* .text._Z*12ValueChecker*6QueuedE .text._Z*8plan_forERKNS_6LaunchE .text._Z*9traits_ofE*)
+    *(.text._Z*15can_scan_behindE* .text._Z*11scan_behindE* .text._Z*10queue_scanE* .text._Z*7Scanner10in_contextE*)
+    *(.text._Z*7Scanner5queueE* .text._Z*24remember_untyped_buffersE* .text._Z*22take_late_scans_beforeE* .text._Z*11add_pendingE*)
+    *(.text._Z*12note_scannedE* .text._Z*7type_ofE* .text._Z*19scan_untyped_inputsE* .text._Z*22current_launch_buffersEv)
+
     /* Libraries. The first stubs and descriptor hooks are the ones in use. */
     *(.text._Z*19record_library_callE* .text._Z*LibraryChecker*RawLibraryCall*  .text._Z*16pass_nested_callE*)
     *(.text.cudaguard_enter_library_stub .text._Z*15edit_descriptor* .text.cudaguard_library_stubs)

@@ -138,15 +138,19 @@ void find_pointers(const Work& work, std::vector<PointerWord>& found) {
   found.clear();
   auto parameter = work.kernel->parameters.begin();
   const auto end = work.kernel->parameters.end();
-  for (uint32_t place = 0; const auto word = work.argument_word(place, sizeof(void*)); place += sizeof(void*)) {
-    if (!could_be_address(*word)) continue;
+  for (uint32_t place = 0; place + sizeof(void*) <= work.arguments.size(); place += sizeof(void*)) {
+    uintptr_t word = 0;
+    std::memcpy(&word, &work.arguments[place], sizeof word);
+    if (!could_be_address(word)) continue;
     while (parameter != end && parameter->offset < place) ++parameter;
-    PointerWord& pointer = found.emplace_back(place, *word);
-    if (parameter != end && *parameter == Parameter{place, sizeof(void*)})
-      pointer.parameter = parameter - work.kernel->parameters.begin();
-    if (!is_among_cuda_memory(*word)) continue;
-    pointer.tensor = tensor_at(*word);
-    pointer.block = live_allocation_at(*word);
+    const auto whole = parameter != end && *parameter == Parameter{place, sizeof word}
+                           ? std::optional<size_t>(parameter - work.kernel->parameters.begin())
+                           : std::nullopt;
+    if (is_among_cuda_memory(word)) {
+      found.emplace_back(place, word, whole, tensor_at(word), live_allocation_at(word));
+    } else if (whole) {
+      found.emplace_back(place, word, whole);
+    }
   }
 }
 

@@ -34,7 +34,8 @@ Work work_of(const Kernel& kernel, const KernelCall& call, const Stack* stack, s
 // With all of its arguments, which are copied once for all checkers. Good until this thread's next launch.
 const Work& whole_work(const Launch& launch);
 
-// A word of a launch's arguments that could be an address, and what is there now. One in a struct may be stale.
+// A word of a launch's arguments that could be an address, and what is there now. One in a struct may be stale, and is
+// left out unless it lies among CUDA's memory.
 struct PointerWord {
   uint32_t place = 0;
   uintptr_t address = 0;

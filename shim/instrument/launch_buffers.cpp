@@ -71,7 +71,7 @@ void read_buffers(const Work& launch, std::span<const PointerWord> words, Launch
   into.measured = nullptr;
   into.strays.clear();
   for (const PointerWord& word : words) {
-    if (word.address < kLowestGpuAddress) continue;
+    if (!is_among_cuda_memory(word.address)) continue;
     std::optional<Allocation> buffer = buffer_among(word.tensor, word.block);
     if (buffer || (buffer = buffer_at(word.address - 1))) {
       into.pointers.push_back({word.place, word.address, *buffer});
@@ -79,6 +79,9 @@ void read_buffers(const Work& launch, std::span<const PointerWord> words, Launch
       into.unexplained.push_back(word.address);
     }
   }
+  launch.for_each_possible_address([&](uintptr_t word) {
+    if (word >= kLowestGpuAddress && !is_among_cuda_memory(word)) into.unexplained.push_back(word);
+  });
   into.stack = launch.stack;
   into.author = author_of(*launch.kernel, launch.stack);
   into.numbers = hash_of_numbers(launch, into);

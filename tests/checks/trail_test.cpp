@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "checks/values/rules.h"
+#include "stack/depot.h"
 
 namespace cudaguard {
 namespace {
@@ -30,12 +31,14 @@ class ValueTrail : public testing::Test {
     std::vector<ScanResult> results;
     results.reserve(kinds.size());
     for (const uint32_t each : kinds) results.push_back({0, each, 0, {1, 1, ~uint64_t{0}, ~uint64_t{0}, 0}});
-    follow({Plan::Kind::launch, &kernels_.emplace_back(symbol), nullptr, nullptr, made}, results);
+    follow({Plan::Kind::launch, &kernels_.emplace_back(symbol), stack_, nullptr, made}, results);
   }
 
   std::vector<Arrival> bring_home(const ValueBuffer& buffer) {
     return follow({Plan::Kind::to_host, nullptr, nullptr, nullptr, {buffer}, buffer.memory.size}, {});
   }
+
+  const Stack* stack_ = nullptr;
 
  private:
   std::vector<Arrival> follow(const Plan& plan, const std::vector<ScanResult>& results) {
@@ -48,6 +51,16 @@ class ValueTrail : public testing::Test {
   Trail trail_;
   uint64_t steps_ = 0;
 };
+
+TEST_F(ValueTrail, LeavesOutWhatAFailedComparisonComputesForItsMessage) {
+  for (const char* file : {"/env/torch/testing/_comparison.py", "/work/comparison.py"}) {
+    const PythonStack python{{{file, "compare", 1}}};
+    stack_ = intern({std::hash<std::string>()(file), 0, {}, &python});
+    const ValueBuffer ratios = tensor(number_of(stack_) + 1);
+    launch("divide", {ratios}, {}, {kHasInfinity});
+    EXPECT_EQ(bring_home(ratios).size(), std::string_view(file).starts_with("/work") ? 1 : 0);
+  }
+}
 
 // A product in two launches: the first fills a workspace, and leaves the result as it was in the pool.
 TEST_F(ValueTrail, OldNansInAResultDoNotStayInAWorkspace) {

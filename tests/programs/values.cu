@@ -236,3 +236,22 @@ SCENARIO(one_of_two_runs) {
   if (is("length")) compute_exp<<<1, kElements>>>(result, data, data, kElements);
   bring_home(result);
 }
+
+__global__ void compute_sum_packed(Packed* out, const float* as, const float*, int) {
+  atomicAdd(&out->scale, as[threadIdx.x] + static_cast<float>(clock64() % 1000003));
+}
+
+__global__ void compute_stamp_packed(Packed* out, const float*, const float*, int) {
+  out[threadIdx.x].scale = static_cast<float>(clock64() % 1000003);
+}
+
+SCENARIO(atomics_give_another_struct) {
+  float* ones = ones_but(1);
+  float* result = device_floats(kElements);
+  const auto kernel = pick(compute_sum_packed, compute_stamp_packed);
+  for (int round = 0; round < 2; round++) {
+    cudaMemcpy(result, ones, kElements * sizeof(float), cudaMemcpyDeviceToDevice);
+    HERE(kernel<<<1, kElements>>>(reinterpret_cast<Packed*>(result), ones, ones, kElements));
+  }
+  bring_home(result);
+}

@@ -25,6 +25,9 @@ struct Descriptors {
 };
 __global__ void product_through_descriptors(Descriptors) {}
 
+// The simulator multiplies floats for it.
+__global__ void compute_times_untyped(void*, const void*, const void*, int) {}
+
 namespace {
 
 constexpr int kBlasNotInitialized = 1, kBlasNoMemory = 3, kBlasInvalidValue = 7, kBlasExecutionFailed = 13;
@@ -103,8 +106,12 @@ int cublasSgemm_v2(void* handle, int transa, int, int m, int n, int k, const flo
   return touch(handle, c, long{ldc} * (n - 1) + m - 1);
 }
 
-int cublasGemmEx(void* handle, int, int, int, int, int, const void*, const void* a, int a_type, int, const void* b,
-                 int b_type, int, const void*, void*, int, int, int, int) {
+int cublasGemmEx(void* handle, int, int, int m, int n, int k, const void*, const void* a, int a_type, int,
+                 const void* b, int b_type, int, const void*, void* c, int, int, int, int) {
+  if (m == 1 && n == 1 && k == 1) {
+    compute_times_untyped<<<1, 1, 0, static_cast<BlasHandle*>(handle)->stream>>>(c, a, b, 1);
+    return 0;
+  }
   static const void* left_over = nullptr;  // as padding may hold
   const Descriptors descriptors{{a, b, std::exchange(left_over, a)}};
   return a_type != b_type ? kBlasNotSupported : launch_product(static_cast<BlasHandle*>(handle)->stream, descriptors);

@@ -1,10 +1,7 @@
 #include "checks/races/products.h"
 
-#include <algorithm>
-
 #include "checks/races/uses.h"
-#include "libraries/calls/evidence.h"
-#include "libraries/calls/lt_descriptors.h"
+#include "libraries/calls/operands.h"
 #include "libraries/rules/wording.h"
 #include "support/lifetime.h"
 
@@ -15,10 +12,6 @@ struct LatestProduct {
   std::optional<Sequence> began;
   Product product;
   bool is_on_one_stream = false;
-};
-
-struct DescriptorsByFunction {
-  std::unordered_map<const LibraryFunction*, LtDescriptors> readers;
 };
 
 // Of a batch whose matrices are interleaved or the same, the first stands for all.
@@ -37,34 +30,6 @@ void append_matrix(const Matrix& matrix, uintptr_t address, AccessKind kind, std
   const size_t before = uses.size();
   append_side(extent, operand, kind, uses);
   if (uses.size() != before && uses.back().addresses.end > uses.back().buffer.end()) uses.pop_back();
-}
-
-void append_plain_product(const RawLibraryCall& raw, std::vector<MemoryUse>& uses) {
-  const LibraryCall call = read_library_values(raw);
-  for (const Matrix& matrix : call.matrices) {
-    if (!matrix.memory) continue;
-    append_matrix(matrix, call.argument(matrix.name)->value, matrix.name == "C" ? AccessKind::write : AccessKind::read,
-                  uses);
-  }
-}
-
-// C is left out, since it is read only if beta is not zero.
-void append_lt_product(const RawLibraryCall& raw, std::vector<MemoryUse>& uses) {
-  const std::vector<LibraryParameter>& parameters = raw.function->signature.parameters;
-  const auto position = [&](std::string_view name) {
-    return std::ranges::find(parameters, name, &LibraryParameter::name) - parameters.begin();
-  };
-  const LtDescriptors& descriptors =
-      per_thread<DescriptorsByFunction>().readers.try_emplace(raw.function, *raw.function).first->second;
-  if (!descriptors.fills_whole_result(raw.words.at(position("computeDesc")))) return;
-  for (const std::string_view name : {"D", "A", "B"}) {
-    const uintptr_t layout = raw.words.at(position(name) + 1);
-    const std::optional<Matrix> matrix = descriptors.matrix(layout, name);
-    if (!matrix || descriptors.is_planar(layout)) return;
-    // A batch of results with no stride is given as arrays of pointers.
-    if (name == "D" && matrix->batch_count > 1 && matrix->batch_stride == 0) return;
-    append_matrix(*matrix, raw.words.at(position(name)), name == "D" ? AccessKind::write : AccessKind::read, uses);
-  }
 }
 
 }  // namespace
@@ -86,7 +51,8 @@ std::optional<Product> launched_product(const RawLibraryCall& call) {
 }
 
 void append_uses(const RawLibraryCall& product, std::vector<MemoryUse>& uses) {
-  product.function->signature.matrices.empty() ? append_lt_product(product, uses) : append_plain_product(product, uses);
+  for (const auto& [matrix, address, is_result] : operands_of(product))
+    append_matrix(matrix, address, is_result ? AccessKind::write : AccessKind::read, uses);
 }
 
 }  // namespace cudaguard

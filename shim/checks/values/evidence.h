@@ -24,7 +24,8 @@ struct ValueBuffer {
   uint8_t integer_bytes = 0;
   bool is_counted = false;        // it holds integers, and the launch was given their number
   bool is_unknown_input = false;  // it is only read, and scanned since it never was before
-  Use use = Use::other;           // unless the launch was measured
+  bool is_opaque = false;  // a kernel of the user's takes it as a pointer to a struct, or to another unknown type
+  Use use = Use::other;    // unless the launch was measured
 };
 
 struct Plan {
@@ -35,9 +36,10 @@ struct Plan {
   const Stack* stack = nullptr;
   const Stack* position = nullptr;  // the same for all work of one call from Python
   std::vector<ValueBuffer> buffers{};
-  uint64_t bytes = 0;    // of a copy
-  uint64_t numbers = 0;  // a hash of a launch's shape, and of its arguments but for their addresses
-  uint64_t threads = 0;  // only if it was measured, and was given the length of a buffer of integers
+  uint64_t bytes = 0;             // of a copy
+  uint64_t numbers = 0;           // a hash of a launch's shape, and of its arguments but for their addresses
+  uint64_t threads = 0;           // only if it was measured, and was given the length of a buffer of integers
+  const char* product = nullptr;  // the function of cuBLAS that launches it, unless a framework has called that
   bool is_backward = false;
   bool is_late = false;   // it is scanned only once a later kernel gives the type
   bool is_tuned = false;  // Triton's autotuner is timing it

@@ -1,5 +1,7 @@
 #include "checks/values/kernel_traits.h"
 
+#include <library_types.h>
+
 #include "diagnose/kernel_sources.h"
 #include "frameworks/element_types.h"
 #include "frameworks/table.h"
@@ -74,7 +76,8 @@ const KernelTraits& traits_of(const Kernel& kernel) {
             is_users_kernel(kernel.symbol, "") || kernel.symbol.starts_with("triton_"),
             {},
             format_in_name(kernel.symbol),
-            contains(kernel.symbol, "10TensorInfo")};
+            contains(kernel.symbol, "10TensorInfo"),
+            contains(kernel.symbol, "6native13reduce_kernel")};
   const std::vector<std::string> types =
       known->is_users ? parse_symbol(kernel.symbol).parameter_types : std::vector<std::string>();
   if (types.size() == kernel.parameters.size())
@@ -90,6 +93,20 @@ ValueType type_of(const flight::TensorLayout& layout) {
     return all;
   }();
   return layout.type < types.size() ? types.at(layout.type) : ValueType{};
+}
+
+FloatFormat format_among(std::span<const ProductOperand> operands, const Allocation& memory) {
+  const auto found =
+      std::ranges::find_if(operands, [&](const ProductOperand& each) { return memory.holds(each.address); });
+  switch (found != operands.end() ? found->matrix.type.value_or(-1) : -1) {
+    case CUDA_R_64F: return FloatFormat::float64;
+    case CUDA_R_32F: return FloatFormat::float32;
+    case CUDA_R_16F: return FloatFormat::float16;
+    case CUDA_R_16BF: return FloatFormat::bfloat16;
+    case CUDA_R_8F_E5M2: return FloatFormat::e5m2;
+    case CUDA_R_8F_E4M3: return FloatFormat::e4m3;
+    default: return FloatFormat::none;
+  }
 }
 
 ValueType declared_type(const Kernel& kernel, const KernelTraits& traits, size_t parameter) {

@@ -1,9 +1,10 @@
-// What a kernel's name and signature say of its buffers.
+// What a kernel's name and signature, or the product that launches it, say of its buffers.
 #pragma once
 
 #include "evidence/allocation.h"
 #include "evidence/code.h"
 #include "kernels/values.h"
+#include "libraries/calls/operands.h"
 
 namespace cudaguard {
 
@@ -18,11 +19,14 @@ struct KernelTraits {
   std::vector<ValueType> parameters{};
   FloatFormat of_all = FloatFormat::none;
   bool takes_tensor_info = false;
+  bool reduces = false;  // PyTorch's sums and their kin, whose results have no known type
 };
 
 const KernelTraits& traits_of(const Kernel& kernel);
 
 ValueType type_of(const flight::TensorLayout& layout);
+
+FloatFormat format_among(std::span<const ProductOperand> operands, const Allocation& memory);
 
 // Of what a parameter points to.
 ValueType declared_type(const Kernel& kernel, const KernelTraits& traits, size_t parameter);

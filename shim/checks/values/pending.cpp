@@ -89,10 +89,19 @@ std::vector<UnwrittenInput> unwritten_inputs_of(const ValueOrigin& origin) {
 }
 
 void report_repeat(const Repeat& repeat) {
+  struct KnownCode {
+    bool lacks_atomics = false;
+  };
+  const Kernel& kernel = *repeat.step.plan->kernel;
+  // Without atomics, a struct that differs may only hold addresses or padding.
+  const auto is_excused = [&] { return repeat.buffer.is_opaque && Locked<KnownCode>(kernel.slots)->lacks_atomics; };
   const Finding brief = explain_repeat(repeat, std::nullopt);
+  if (repeat.is_tuned || was_reported(brief)) return report(brief);
+  if (is_excused()) return;
   const Device* device = known_device(repeat.buffer.memory.device);
-  if (repeat.is_tuned || device == nullptr || was_reported(brief)) return report(brief);
-  report(explain_repeat(repeat, code_of(*repeat.step.plan->kernel, device->architecture)));
+  const auto code = device != nullptr ? code_of(kernel, device->architecture) : std::nullopt;
+  Locked<KnownCode>(kernel.slots)->lacks_atomics = !code || !code->has_atomics;
+  if (!is_excused()) report(explain_repeat(repeat, code));
 }
 
 void tell(const ValueNews& news) {

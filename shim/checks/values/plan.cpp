@@ -10,6 +10,7 @@
 #include "state/skipped.h"
 #include "state/streams.h"
 #include "state/tensors.h"
+#include "support/brief_lock.h"
 #include "support/hash.h"
 #include "support/lifetime.h"
 #include "support/text.h"
@@ -23,12 +24,28 @@ constexpr uint64_t kLargestOldBuffer = uint64_t{1} << 30;
 constinit thread_local Sequence previous_work = 0;
 
 // A scan must not fault, so a block that may be freed in a stream's order counts only if the launch surely uses it.
-std::optional<Allocation> readable(const std::optional<Allocation>& tensor, const std::optional<Allocation>& block,
-                                   bool is_used, int device) {
-  if (!block || block->device != device || block->host_can_touch()) return std::nullopt;
-  if (tensor) return tensor->freed == 0 ? tensor : std::nullopt;
+const Allocation* readable(const std::optional<Allocation>& tensor, const std::optional<Allocation>& block,
+                           bool is_used, int device) {
+  if (!block || block->device != device || block->host_can_touch()) return nullptr;
+  if (tensor) return tensor->freed == 0 ? &*tensor : nullptr;
   const bool is_own_block = block->kind == MemoryKind::device || (block->kind == MemoryKind::pooled && is_used);
-  return is_own_block && !any_tensor.load(std::memory_order_relaxed) ? block : std::nullopt;
+  return is_own_block && !any_tensor.load(std::memory_order_relaxed) ? &*block : nullptr;
+}
+
+// Plans are freed in batches, which is malloc's slow path, and slows the program's own allocations too.
+std::shared_ptr<Plan> recycled_plan() {
+  struct Recycled {
+    std::array<std::shared_ptr<Plan>, 256> plans;
+    size_t taken = 0;
+  };
+  constexpr size_t kMostKeptBuffers = 16;
+  auto& [plans, taken] = per_thread<Recycled>();
+  std::shared_ptr<Plan>& slot = plans.at(taken++ % plans.size());
+  if (slot.use_count() != 1) return slot = std::make_shared<Plan>();
+  std::shared_ptr<Plan> plan = slot;  // this orders the writes below after its last reader
+  plan->buffers.clear();
+  *plan = plan->buffers.capacity() <= kMostKeptBuffers ? Plan{.buffers = std::move(plan->buffers)} : Plan{};
+  return plan;
 }
 
 bool hashes_all() { return options().values == ValueChecks::repeat; }
@@ -45,7 +62,7 @@ struct LatestScanned : std::unordered_map<uintptr_t, Sequence> {};
 // True the first time. It may forget, which costs one more scan.
 bool note_scanned(const Allocation& memory) {
   constexpr size_t kMostRemembered = 1 << 16;
-  const Locked<LatestScanned> latest;
+  const Locked<LatestScanned, BriefLock> latest;
   if (latest->size() == kMostRemembered) latest->clear();
   return std::exchange((*latest)[memory.address], memory.allocated) != memory.allocated;
 }
@@ -121,6 +138,32 @@ ValueBuffer::Use use_of(const ValueBuffer& buffer, const Footprint& measured) {
   return reads_end ? ValueBuffer::Use::read_to_its_end : ValueBuffer::Use::other;
 }
 
+// Whether the launch surely leaves a buffer as an earlier scan found it.
+bool is_only_read(const ValueBuffer& buffer, const Plan& plan, const KernelTraits& traits, bool has_output) {
+  if (traits.is_users || hashes_all() || buffer.is_untouched) return false;
+  // An operator that has just made a tensor writes to no older one.
+  if (has_output && !buffer.is_new) return true;
+  // Its line may have made its inputs too.
+  const auto is_result = [&](const ValueBuffer& each) {
+    return each.is_untouched &&
+           (traits.reduces ? each.memory.size < buffer.memory.size : each.format != FloatFormat::none);
+  };
+  const auto is_larger = [&](const ValueBuffer& each) { return each.memory.size > buffer.memory.size; };
+  return plan.kernel->is_plain && std::ranges::any_of(plan.buffers, is_result) &&
+         (!traits.reduces || std::ranges::none_of(plan.buffers, is_larger));
+}
+
+void choose_scans(Plan& plan, const KernelTraits& traits, bool has_output, bool runs) {
+  for (ValueBuffer& buffer : plan.buffers) {
+    const bool is_first_scan = runs && note_scanned(buffer.memory);
+    buffer.is_unknown_input = is_first_scan && has_output && !traits.is_users && !buffer.is_new;
+    // A capture does not tell what earlier nodes have scanned.
+    const bool is_due = is_first_scan || (!runs && buffer.is_new) || !is_only_read(buffer, plan, traits, has_output);
+    buffer.is_scanned = is_due && can_scan(buffer);
+    plan.sees_all = plan.sees_all && buffer.is_scanned;
+  }
+}
+
 bool is_being_tuned(const Stack* stack) {
   const auto times_it = [](const PythonFrame* frame) {
     return frame->function.ends_with("_bench") && frame->file.ends_with("/triton/runtime/autotuner.py");
@@ -137,35 +180,36 @@ std::shared_ptr<const Plan> plan_for(const Launch& launch) {
     count_skipped("launches were not scanned for NaN, since they may wait and streams share connections");
     return nullptr;
   }
-  auto plan = std::make_shared<Plan>(Plan::Kind::launch, launch.kernel,
-                                     launch.stack != nullptr ? launch.stack : capture_history_stack());
+  const std::shared_ptr<Plan> plan = recycled_plan();
+  plan->kernel = launch.kernel;
+  plan->stack = launch.stack != nullptr ? launch.stack : capture_history_stack();
   plan->position = any_tensor ? capture_tensor_stack() : plan->stack;
+  const RawLibraryCall* call = any_tensor ? nullptr : current_library_call;
+  if (call != nullptr && call->function->is_product) plan->product = call->function->symbol.c_str();
+  const std::vector<ProductOperand> operands =
+      plan->product != nullptr ? operands_of(*call) : std::vector<ProductOperand>();
   bool has_output = false;
   for (const PointerWord& word : pointers_in(launch)) {
     if (hashes_all() && traits.takes_tensor_info && is_in_tensor_info(*launch.kernel, word.place)) continue;
-    const std::optional<Allocation> memory =
+    const Allocation* memory =
         readable(word.tensor, word.block, word.parameter.has_value(), launch.stream->identity().device);
-    plan->sees_all = plan->sees_all && (memory || !word.block || word.tensor);
-    if (!memory || std::ranges::count(plan->buffers, memory->address,
-                                      [](const ValueBuffer& each) { return each.memory.address; }) != 0)
+    plan->sees_all = plan->sees_all && (memory != nullptr || !word.block || word.tensor);
+    if (memory == nullptr || std::ranges::count(plan->buffers, memory->address,
+                                                [](const ValueBuffer& each) { return each.memory.address; }) != 0)
       continue;
-    const ValueType type = memory->layout.type != 0 ? type_of(memory->layout)
-                           : word.parameter         ? declared_type(*launch.kernel, traits, *word.parameter)
-                                                    : ValueType{traits.of_all};
+    const ValueType type = memory->layout.type != 0   ? type_of(memory->layout)
+                           : plan->product != nullptr ? ValueType{format_among(operands, *memory)}
+                           : word.parameter           ? declared_type(*launch.kernel, traits, *word.parameter)
+                                                      : ValueType{traits.of_all};
     const bool is_new =
         memory->kind == MemoryKind::tensor && memory->allocated_at == plan->position && plan->position != nullptr;
     has_output = has_output || (is_new && memory->layout.type != 0 && memory->allocated > since);
     plan->buffers.push_back({*memory, type.format, word.address - memory->address, is_new,
                              is_new && memory->allocated > since, false, word.place, type.integer_bytes});
+    plan->buffers.back().is_opaque = traits.is_users && word.parameter && memory->layout.type == 0 &&
+                                     type.format == FloatFormat::none && type.integer_bytes == 0;
   }
-  // An operator that has just made a tensor writes to no older one.
-  const bool scans_all = !has_output || traits.is_users || hashes_all();
-  for (ValueBuffer& buffer : plan->buffers) {
-    const bool is_first_scan = launch.runs() && note_scanned(buffer.memory);
-    buffer.is_unknown_input = is_first_scan && has_output && !traits.is_users && !buffer.is_new;
-    buffer.is_scanned = (scans_all || buffer.is_new || buffer.is_unknown_input) && can_scan(buffer);
-    plan->sees_all = plan->sees_all && buffer.is_scanned;
-  }
+  choose_scans(*plan, traits, has_output, launch.runs());
   plan->is_backward = is_backward_thread();
   plan->is_tuned = traits.is_users && is_being_tuned(plan->stack);
   if (hashes_all()) plan->numbers = numbers_of(launch, traits);
@@ -181,9 +225,12 @@ std::shared_ptr<const Plan> measured_plan(Plan plan, const Work& launch, const F
 std::shared_ptr<const Plan> plan_for(const Transfer& transfer, const Copy& copy) {
   previous_work = current_sequence();
   const auto buffer_at = [&](uintptr_t address) -> std::optional<ValueBuffer> {
-    const auto memory = readable(tensor_at(address), live_allocation_at(address), true, copy.stream->identity().device);
-    return memory ? std::optional(ValueBuffer{*memory, type_of(memory->layout).format, address - memory->address})
-                  : std::nullopt;
+    const std::optional<Allocation> tensor = tensor_at(address);
+    const std::optional<Allocation> block = live_allocation_at(address);
+    const Allocation* memory = readable(tensor, block, true, copy.stream->identity().device);
+    return memory != nullptr
+               ? std::optional(ValueBuffer{*memory, type_of(memory->layout).format, address - memory->address})
+               : std::nullopt;
   };
   const auto is_on_host = [](uintptr_t address) {
     const std::optional<Allocation> block = live_allocation_at(address);

@@ -41,17 +41,21 @@ std::optional<Repeat> Repeats::follow(const Step& step, std::span<const ScanResu
     const ValueBuffer& buffer = plan.buffers[index];
     uint64_t& inputs = buffer.is_untouched ? now.new_buffers_before : now.key;
     inputs = mix_hash(inputs, before[index].hash);
-    if (buffer.format == FloatFormat::none || compared.size() == kComparedBuffers) continue;
+    if ((buffer.format == FloatFormat::none && !buffer.is_opaque) || compared.size() == kComparedBuffers) continue;
     now.outputs.at(compared.size()) = static_cast<uint32_t>(after[index].hash >> 32);
     compared.push_back(&buffer);
   }
   earlier_.resize(kMostRemembered);
   const Earlier then = std::exchange(earlier_[now.key % kMostRemembered], now);
   if (then.key != now.key) return std::nullopt;
-  const auto differs = static_cast<size_t>(std::ranges::mismatch(now.outputs, then.outputs).in1 - now.outputs.begin());
+  auto differs = static_cast<size_t>(std::ranges::mismatch(now.outputs, then.outputs).in1 - now.outputs.begin());
   const bool began_alike = then.new_buffers_before == now.new_buffers_before;
   earlier_[now.key % kMostRemembered].overwrites = then.overwrites || (!began_alike && differs == kComparedBuffers);
   if (differs >= compared.size() || (!began_alike && !then.overwrites)) return std::nullopt;
+  // One that is known to hold floats says more.
+  for (size_t index = differs; index < compared.size() && compared[differs]->is_opaque; index++) {
+    if (now.outputs.at(index) != then.outputs.at(index)) differs = index;
+  }
   return Repeat{step, *compared[differs], step.number - then.number};
 }
 

@@ -9,15 +9,17 @@ namespace {
 using OriginKind = ValueOrigin::Kind;
 
 std::string work_name(const Plan& plan) {
+  if (plan.product != nullptr) return plan.product;
   return plan.kernel != nullptr ? launch_text(plan.kernel->symbol, plan.stack) : "a copy";
 }
 
 std::string operator_name(const Plan& plan) {
   const std::optional<Operation> operation = operation_at(plan.stack);
-  return operation ? operation->name : "";
+  return operation ? operation->name : plan.product != nullptr ? "matmul" : "";
 }
 
 std::string buffer_text(const ValueBuffer& buffer) {
+  if (buffer.is_opaque) return text("buffer of {}", bytes_text(buffer.memory.size));
   constexpr std::array kNames{"bytes", "float64", "float32", "float16", "bfloat16", "float8_e5m2", "float8_e4m3fn"};
   const std::string layout = layout_text(buffer.memory.layout);
   return !layout.empty() ? layout
@@ -99,8 +101,8 @@ Finding own_origin(const ValueOrigin& origin) {
     finding.headline = text("the first {} is a constant that {} put into {}", what, work_name(plan), buffer);
     finding.help("overwrite that value, or mask it out, before it is used");
   } else {
-    finding.headline = text("the trail of a {} breaks at {}, in {}: the guard did not see what made it",
-                            is_nan ? "NaN" : "infinite value", work_name(plan), buffer);
+    finding.headline = text("the trail of {} breaks at {}, in {}: the guard did not see what made it",
+                            is_nan ? "a NaN" : "an infinity", work_name(plan), buffer);
     finding.help("look at the work that wrote this one's inputs");
   }
   finding.at = plan.stack;

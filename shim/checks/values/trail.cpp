@@ -35,10 +35,9 @@ bool only_copies(const Plan& plan) {
          std::ranges::all_of(plan.buffers, is_typed);
 }
 
-bool is_in_optimizer(const Stack* stack) {
-  return stack != nullptr && std::ranges::any_of(stack->python, [](const PythonFrame* frame) {
-           return frame->file.ends_with("/torch/optim/optimizer.py");
-         });
+bool is_inside(const Stack* stack, std::string_view file) {
+  return stack != nullptr &&
+         std::ranges::any_of(stack->python, [&](const PythonFrame* frame) { return frame->file.ends_with(file); });
 }
 
 // Masks make -inf in many ways, and it is harmless until it becomes a NaN.
@@ -65,6 +64,7 @@ bool is_attentions_padding(const Plan& plan, const ValueBuffer& buffer, uint32_t
 bool is_true_infinity(const ValueOrigin& origin) {
   const bool may_be_a_mask =
       origin.kinds == kHasMinusInfinity && kernel_is(*origin.step.plan, "triton_|fmha|flash|cudnn|CUDAFunctor");
+  if (origin.kind == Kind::unseen) return (origin.kinds & kHasInfinity) != 0;
   return origin.kind <= Kind::other_rank && !may_be_a_mask;
 }
 
@@ -158,6 +158,8 @@ Trail::Origin Trail::origin_of(const Step& step, const ValueBuffer& buffer, cons
   if (plan.kernel == nullptr || plan.is_late || (has_nan && kernel_is(plan, "copy_kernel|CatArray")))
     return made_here(Kind::unseen);
   if (only_moves_values(plan) || is_attentions_padding(plan, buffer, result.kinds)) return made_here(Kind::meant);
+  // A failed assert_close divides by the expected values, to word its message.
+  if (is_inside(plan.stack, "/torch/testing/_comparison.py")) return made_here(Kind::meant);
   if (kernel_is(plan, "nccl")) return made_here(Kind::other_rank);
   constexpr uint64_t kLongMemory = 2000;
   return made_here(lost_at_ != 0 && step.number - lost_at_ < kLongMemory ? Kind::unseen : Kind::computed);
@@ -279,7 +281,7 @@ void Trail::follow(const Step& step, std::span<const ScanResult> results, std::v
     const Origin& origin = changes.back().second->origin;
     const bool is_spoilt = (found.kinds & (kHasNan | kHasInfinity)) != 0 && taint_of(buffer) == nullptr &&
                            !buffer.is_new && origin->kind != Kind::meant;
-    if (is_spoilt && is_in_optimizer(plan.stack))
+    if (is_spoilt && is_inside(plan.stack, "/torch/optim/optimizer.py"))
       arrive(arrivals, {origin, Arrival::Way::weights, plan.stack, 0}, step);
   }
   if (plan.kernel == nullptr && changes.empty()) pass_through_copy(step);

@@ -47,6 +47,19 @@ struct EightBitProduct {
 
 }  // namespace
 
+SCENARIO(product_overflows) {
+  const float one = 1, zero = 0;
+  float value = pick(1e30F, 1e10F);
+  float* factor = device_floats(1);
+  float* square = device_floats(1);
+  cudaMemcpy(factor, &value, sizeof value, cudaMemcpyHostToDevice);
+  void* blas = nullptr;
+  cublasCreate_v2(&blas);
+  show(HERE(cublasGemmEx(blas, kAsItIs, kAsItIs, 1, 1, 1, &one, factor, CUDA_R_32F, 1, factor, CUDA_R_32F, 1, &zero,
+                         square, CUDA_R_32F, 1, kComputeInFloat, kDefaultAlgorithm)));
+  show(cudaMemcpy(&value, square, sizeof value, cudaMemcpyDeviceToHost));
+}
+
 SCENARIO(row_major_leading_dimension) { show(multiply(new_blas(), 64, pick(16, 64), device_floats(64 * 32), 64)); }
 
 SCENARIO(overflowed_size) { show(multiply(new_blas(), pick(INT32_MIN, 64), 64, device_floats(64 * 32), 64)); }
