@@ -1,6 +1,6 @@
 """Times the first 100 training steps of a small CNN, in which full mode warms up, beside racecheck.
 
-Each tool gets one run. racecheck is stopped once it has taken a minute.
+Each tool gets one run. racecheck is stopped once it has taken 20 seconds.
 """
 
 import subprocess
@@ -9,7 +9,7 @@ import time
 
 from compare import TOOLS
 
-MOST_SECONDS = 60
+MOST_SECONDS = 20
 RIVALS = {
     "bare": [],
     "full": TOOLS["full"],

@@ -22,8 +22,8 @@ from compare import PROGRAMS, lineup, started, warm_up
 
 ROUNDS = 96
 TICK_SECONDS = 0.0005
-FUNCTIONS_SHOWN = 20
-MODES = ["light", "trace", "deep", "full"]
+FUNCTIONS_SHOWN = 40
+MODES = ["light", "trace", "nan", "deep", "full"]
 COMPARED = ["bare", *([mode for mode in MODES if mode in sys.argv] or MODES)]
 # A function counts for the first job that matches its name.
 JOBS = {

@@ -18,8 +18,14 @@ from contextlib import suppress
 from pathlib import Path
 
 GUARD = [str(Path(__file__).resolve().parents[2] / "build/bin/cudaguard"), "run"]
-TOOLS = {"bare": [], "default": [*GUARD, "--"], "full": [*GUARD, "--mode=full", "--"]}
-RUNS = {name: (prefix, []) for name, prefix in (TOOLS | {"sanitizer": ["compute-sanitizer"]}).items()}
+TOOLS = {
+    "bare": [],
+    "default": [*GUARD, "--"],
+    "full": [*GUARD, "--mode=full", "--"],
+    "repeat": [*GUARD, "--values=repeat", "--"],
+    "sanitizer": ["compute-sanitizer"],
+}
+RUNS = {name: (prefix, []) for name, prefix in TOOLS.items()}
 TWINS = {f"repaired-{name}": (TOOLS[name], ["repaired"]) for name in ("default", "full")}
 MOST_SECONDS = {".cu": 30, ".py": 60}
 AT_ONCE = 12
@@ -29,7 +35,7 @@ def command_of(source, folder):
     if source.suffix == ".py":
         return [sys.executable, source]
     built = Path(folder, source.stem)
-    flags = ["-std=c++20", "-O2", "-lineinfo", "-arch=sm_90"]
+    flags = ["-std=c++20", "-O2", "-g", "-lineinfo", "-arch=sm_90"]
     subprocess.run(["nvcc", *flags, source, "-o", built, "-lcuda", "-lcublas"], check=True)
     return [built]
 

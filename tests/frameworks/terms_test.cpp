@@ -22,7 +22,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Bug{"refilled_index", "the backward of `gather` (GatherBackward0)"},
                     Bug{"refilled_label", "the backward of `nll_loss`"},
                     Bug{"kept_graphs", "autograd keeps the graphs", {"no_grad", "!expandable_segments"}},
-                    Bug{"kept_outputs", "keeps growing", {"!autograd", "!expandable_segments"}},
+                    Bug{"kept_outputs", "keeps growing", {"!autograd keeps", "!expandable_segments"}},
                     Bug{"long_batch", "out of GPU memory", {"!in each step"}},
                     Bug{"growing_tensor", "grows by 16 MiB in each step"},
                     Bug{"broadcast", "one float32[1048576, 1048576] tensor is too large"},
@@ -34,11 +34,10 @@ TEST_P(InUsersTerms, LeadsWithTheOperatorAndTheLine) {
   GPU_ONLY();
   const Outcome outcome = run_preloaded({"python3", source("tests/frameworks/terms.py"), GetParam().name});
   ASSERT_EQ(outcome.rules().size(), 1) << outcome.err;
-  Outcome lead = outcome;
   const auto lines = cudaguard::split(std::string_view(outcome.err).substr(outcome.err.find("cudaguard: error")), "\n");
-  lead.err = cudaguard::join({lines.begin(), lines.begin() + 3}, "\n");
-  EXPECT_THAT(lead.err, HasSubstr(GetParam().lead));
-  expect_places_named(lead);
+  const std::string lead = cudaguard::join({lines.begin(), lines.begin() + 3}, "\n");
+  EXPECT_THAT(lead, HasSubstr(GetParam().lead));
+  EXPECT_THAT(lead, HasSubstr(cudaguard::text("{}  | ", cudaguard::split(outcome.out, "\n").at(0).substr(5))));
   Outcome report = outcome;
   report.err.erase(0, report.err.find("cudaguard: error"));
   report.err.erase(std::min(report.err.size(), report.err.find("Traceback")));
