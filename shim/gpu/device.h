@@ -20,6 +20,7 @@ struct Device {
   uint32_t shared_per_block = 0;
   uint32_t shared_with_opt_in = 0;
   uint32_t multiprocessors = 0;
+  uint32_t threads_per_multiprocessor = 0;
   bool reaches_pageable_memory = false;
   bool is_shared_through_mps = false;
 };

@@ -71,7 +71,9 @@ class Reasoning {
       if (held_at_[index] != 0) add_holdup_of(index);
     }
     for (const ThreadSlot& thread : record_.threads) {
-      if (thread.context != 0 && is_waiting(thread)) add_holdup_in(thread.context);
+      if (!is_waiting(thread)) continue;
+      if (thread.context != 0) add_holdup_in(thread.context);
+      if (holdups_.empty()) add_holdup_behind_unstarted(thread);
     }
     for (const Holdup& holdup : holdups_) {
       Progress& progress = streams_[holdup.streams.front()].progress;
@@ -151,6 +153,21 @@ class Reasoning {
       all.push_back(index);
     }
     add(std::move(all), now_);
+  }
+
+  // Once a kernel has been loaded, all later work waits for the kernels that were running then.
+  void add_holdup_behind_unstarted(const ThreadSlot& waiter) {
+    const auto unstarted = std::ranges::find_if(streams_, [&](const StreamActivity& each) {
+      const bool is_awaited = waiter.stream == each.stream->number || waiter.context == each.stream->slot.context;
+      return is_awaited && !has_own_work(each) && !each.queued.empty();
+    });
+    if (unstarted == streams_.end()) return;
+    std::vector<size_t> all;
+    for (size_t index = 0; index < streams_.size(); index++) {
+      if (streams_[index].stream->slot.context == unstarted->stream->slot.context) all.push_back(index);
+    }
+    add(std::move(all), now_);
+    if (!holdups_.empty()) holdups_.back().holds_unrelated_stream = true;
   }
 
   void add(std::vector<size_t> streams, Instant proven_at) {

@@ -26,6 +26,7 @@ struct StreamActivity {
 struct Holdup {
   std::vector<size_t> streams;  // indices into Activity::streams
   Instant proven_at = 0;
+  bool holds_unrelated_stream = false;  // whose work waits for nothing, and still has not started
 };
 
 struct Activity {

@@ -40,13 +40,29 @@ TEST(Hang, IsNoneIfTheSignalComesEarly) {
   EXPECT_EQ(outcome.err, "");
 }
 
-TEST(Hang, InAKernelsFirstLaunchIsPutDownToLazyLoading) {
-  const Environment lazy{{"SIM_LAZY_LOADING", "1"}};
+TEST(Hang, BehindAKernelsFirstLaunchIsPutDownToLazyLoading) {
+  const Environment lazy{{"SIM_LOADING_WAITS_ON", "gpu"}};
   const Outcome outcome = run_preloaded({program("scenarios"), "ended_while_loading"}, lazy);
+  expect_phrases(outcome,
+                 {"`spin_for` had been running", "another stream's work cannot start", "CUDA_MODULE_LOADING=EAGER"});
+  expect_places_named(outcome);
+  EXPECT_EQ(run_preloaded({program("scenarios"), "ended_while_loading", "near"}, lazy).err, "");
+}
+
+TEST(Hang, InsideAKernelsFirstLaunchIsPutDownToLazyLoading) {
+  const Outcome outcome =
+      run_preloaded({program("scenarios"), "ended_while_loading"},
+                    {{"SIM_LOADING_WAITS_ON", "host"}, {"CUDAGUARD_MODE", on_gpu() ? "full" : "trace"}});
   expect_phrases(outcome,
                  {"had been inside cudaLaunchKernel for", "`spin_for` on stream", "CUDA_MODULE_LOADING=EAGER"});
   expect_places_named(outcome);
-  EXPECT_EQ(run_preloaded({program("scenarios"), "ended_while_loading", "near"}, lazy).err, "");
+}
+
+TEST(Hang, OfAGridThatCannotRunAtOnceSaysSo) {
+  expect_phrases(run_preloaded({program("scenarios"), "grid_is_too_large_to_meet"}, kImpatient),
+                 {"at most 264 of its 300 blocks"});
+  expect_phrases(run_preloaded({program("scenarios"), "grid_is_too_large_to_meet", "near"}, kImpatient),
+                 {"fault/hang", "!at once"});
 }
 
 TEST(Hang, IsToldBeforeTheProgramsOwnHandlerRuns) {

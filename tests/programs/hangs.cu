@@ -89,11 +89,23 @@ SCENARIO(ended_while_loading) {
   cudaStream_t second = new_stream();
   HERE(spin_for<<<1, 1, 0, first>>>(20000));
   std::thread([] {
-    usleep(6'500'000);
+    usleep(7'500'000);
     kill(getpid(), SIGTERM);
   }).detach();
-  HERE(idle<<<1, 1, 0, second>>>());
+  idle<<<1, 1, 0, second>>>();
+  cudaStreamSynchronize(second);
   pause();
+}
+
+__global__ void spin_for_all_blocks(int milliseconds, int* arrived) {
+  if (threadIdx.x == 0) atomicAdd(arrived, 1);
+  for (int i = 0; i < milliseconds; i++) __nanosleep(1000000);
+}
+
+SCENARIO(grid_is_too_large_to_meet) {
+  auto* arrived = reinterpret_cast<int*>(device_floats(1));
+  HERE(spin_for_all_blocks<<<pick(300, 100), 1024>>>(1000, arrived));
+  show(cudaDeviceSynchronize());
 }
 
 SCENARIO(shows_its_handlers) {

@@ -3,6 +3,7 @@
 #include "checks/hangs/gil.h"
 #include "checks/hangs/rules.h"
 #include "diagnose/faults.h"
+#include "diagnose/kernel_sources.h"
 #include "options/options.h"
 #include "options/settings_text.h"
 #include "ranks/wording.h"
@@ -51,6 +52,7 @@ HangEvidence evidence_of(std::span<const Stuck> all, const std::vector<flight::T
   for (const Stuck& stuck : all) {
     std::optional<Waiter>& caller = stuck.streams.empty() ? hang.library_call : hang.loader;
     if (stuck.thread && !caller) caller = waiter_in(*stuck.thread);
+    hang.holds_unrelated_stream = hang.holds_unrelated_stream || stuck.holds_unrelated_stream;
     for (const StuckStream& stream : stuck.streams) {
       if (streams.insert(stream.number).second) add_work(hang, stream);
     }
@@ -86,6 +88,9 @@ void report_stuck(std::span<const Stuck> stuck, const std::vector<flight::Thread
     ranks::Job job = local_job(flight::read_record);
     if (const auto verdict = ranks::verdict_on(job)) return report_verdict(*verdict, hang);
   }
+  if (hang.running.size() == 1 && hang.running[0].is_users && hang.running[0].launch.kernel != nullptr &&
+      hang.device != nullptr)
+    hang.code = code_of(*hang.running[0].launch.kernel, hang.device->architecture);
   std::optional<Finding> finding = explain_hang(hang);
   if (!finding) return;
   if (options().gpu_core && occasion == nullptr && !hang.running.empty() && hang.device != nullptr) {

@@ -124,6 +124,18 @@ Finding hang_in_loading(const HangEvidence& hang, std::span<const Suspect> unfin
   return finding.help("{}", kLoadEagerly);
 }
 
+// Registers and shared memory may allow fewer still.
+void add_grid_guess(Finding& finding, const HangEvidence& hang, const LaunchShape& shape) {
+  if (!hang.code || !hang.code->has_atomics || !hang.code->loops || hang.threads) return;
+  const uint64_t most = hang.device->multiprocessors * (hang.device->threads_per_multiprocessor / volume(shape.block));
+  if (volume(shape.grid) <= most) return;
+  finding
+      .detail("guess", text("it loops and has atomics, as a barrier for the whole grid does, and at most {} of its {} "
+                            "blocks can run at once",
+                            most, volume(shape.grid)))
+      .help("if blocks wait for each other, launch only as many as fit: cudaLaunchCooperativeKernel checks that");
+}
+
 void add_kernel_helps(Finding& finding, const HangEvidence& hang, const Suspect& first) {
   constexpr size_t kShortQueue = 200;  // behind a longer one, a launch may simply be waiting for room
   if (first->queued_behind < kShortQueue && std::ranges::any_of(hang.waiters, &Waiter::may_load_code)) {
@@ -132,7 +144,14 @@ void add_kernel_helps(Finding& finding, const HangEvidence& hang, const Suspect&
             "a thread is stuck loading a kernel: CUDA loads each one lazily, at its first use, and that waits for "
             "running kernels")
         .help("{}", kLoadEagerly);
+  } else if (hang.holds_unrelated_stream) {
+    finding
+        .detail("guess",
+                "another stream's work cannot start, since CUDA loads each kernel lazily, at its first use, and that "
+                "waits for running kernels")
+        .help("{}", kLoadEagerly);
   }
+  add_grid_guess(finding, hang, first->launch.shape);
   if (is_nccls(first->symbol())) {
     add_rank_help(finding);
   } else {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "evidence/candidate.h"
+#include "gpu/kernel_code.h"
 #include "gpu/stuck_threads.h"
 #include "report/finding.h"
 
@@ -34,6 +35,8 @@ struct HangEvidence {
   std::vector<Waiter> waiters{};
   std::optional<std::vector<StuckThreads>> threads{};  // from a core dump
   std::string core_setting{};
+  bool holds_unrelated_stream = false;
+  std::optional<KernelCode> code{};  // of the one running kernel, if it is the user's
 
   [[nodiscard]] bool involves_nccl() const;
 };

@@ -54,7 +54,7 @@ std::vector<Stuck> StuckFinder::look() {
   std::map<uint64_t, Instant> first_seen;
   Instant stuck_since = 0;
   for (const Holdup& holdup : activity.holdups) {
-    Stuck stuck{1, 0};
+    Stuck stuck{.key = 1, .seconds = 0, .holds_unrelated_stream = holdup.holds_unrelated_stream};
     for (const size_t index : holdup.streams) {
       const StreamActivity& each = activity.streams[index];
       stuck.key = mix_hash(mix_hash(mix_hash(stuck.key, each.current.front().sequence), each.stream->started),

@@ -20,6 +20,7 @@ struct Stuck {
   double seconds;
   std::vector<StuckStream> streams{};
   std::optional<flight::ThreadSlot> thread{};
+  bool holds_unrelated_stream = false;
 };
 
 // With lazy loading, a kernel's first use loads it.

@@ -97,10 +97,6 @@ CUresult launch(const char* name, const Request& request, CUstream handle) {
   return prepare(name, request, [&](Operation operation) {
     CUstream stream = resolve(handle);
     if (stream == nullptr || stream->context != current) return CUDA_ERROR_INVALID_HANDLE;
-    if (static auto* const loaded = new std::set<CUfunction>;
-        setting("SIM_LAZY_LOADING", "0") == "1" && loaded->insert(request.function).second) {
-      for (CUstream each : state().streams) synchronize(each);
-    }
     // On standard output, where a test compares the guarded run with the bare one.
     if (request.overlaps && stream->last_was_marker) std::puts("simulator: a write came between dependent launches");
     CUstream ahead = stream->capture == nullptr ? stream_in_the_way(stream) : nullptr;

@@ -1,6 +1,7 @@
 // Loads uncompressed fatbins, and reads each kernel's parameters and limits from the cubin. It shares no code with
 // the product's reader, so that one mistake cannot be in both.
 #include <elf.h>
+#include <thread>
 
 #include <cstring>
 #include <span>
@@ -123,9 +124,20 @@ CUresult with_kernel(const char* name, const void* handle, bool library_kernel,
   });
 }
 
+// Loading waits for running kernels. The real driver leaves that to the GPU, or to the host under the Sanitizer API.
+void wait_for_loading() {
+  const std::string waiter = setting("SIM_LOADING_WAITS_ON", "");
+  std::chrono::steady_clock::time_point end{};
+  for (CUstream stream : state().streams) end = std::max(end, stream->busy_until);
+  if (waiter == "host") std::this_thread::sleep_until(end);
+  if (waiter != "gpu") return;
+  for (CUstream stream : state().streams) stream->busy_until = end;
+}
+
 CUresult parameter(const char* name, const void* handle, bool library_kernel, size_t index, size_t* offset,
                    size_t* size) {
   return with_kernel(name, handle, library_kernel, [&](CUfunc_st& kernel) {
+    if (!std::exchange(kernel.is_loaded, true)) wait_for_loading();
     if (index >= kernel.parameters.size() || state().version < 12040) return CUDA_ERROR_INVALID_VALUE;
     std::tie(*offset, *size) = kernel.parameters[index];
     return CUDA_SUCCESS;

@@ -34,6 +34,7 @@ struct CUfunc_st {
   std::array<unsigned, 3> cluster{};
   bool large_clusters = false;
   CUfunc_st* twin = nullptr;  // a CUkernel's CUfunction
+  bool is_loaded = false;
 };
 
 struct CUgraphNode_st {
