@@ -61,6 +61,13 @@ const PythonFrame* common_line(const AllSeries& growing) {
   return std::ranges::max_element(shares, {}, rank)->first;
 }
 
+// Such as the gradients of equal layers. Between two passes, some tensor would have been made outside them.
+bool is_of_one_backward_pass(const AllSeries& all, const Stack* stack) {
+  return stack->outer != OuterFrames::own && std::ranges::none_of(all, [&](const auto& entry) {
+           return entry.first->outer == OuterFrames::own && entry.second.last > all.at(stack).first;
+         });
+}
+
 // What comes before the layers of a pass is there once, and is a part of the graph too.
 bool follows_start_of_pass(const AllSeries& all, const AllSeries& growing, uint64_t steps) {
   const Sequence first = std::ranges::min(growing | std::views::values, {}, &Series::first).first;
@@ -86,7 +93,8 @@ std::optional<Growth> find_growth(const std::function<bool(const Allocation&)>& 
     series.count_by_size[tensor.size]++;
   });
   AllSeries growing = all;
-  std::erase_if(growing, [](const auto& entry) { return !entry.second.grows(); });
+  std::erase_if(growing,
+                [&](const auto& entry) { return !entry.second.grows() || is_of_one_backward_pass(all, entry.first); });
   if (growing.empty()) return std::nullopt;
   const PythonFrame* line = common_line(growing);
   std::erase_if(growing, [&](const auto& entry) { return std::ranges::count(entry.first->python, line) == 0; });

@@ -126,6 +126,11 @@ void add_sites(Finding& finding, const Shortage& shortage) {
   const std::vector<Holding>& sites = shortage.holdings.sites;
   for (const Holding& site : std::span(sites).first(std::min(kMostSites, sites.size()))) {
     if (site.bytes >= shortage.held.bytes / 100) add_site(finding, "held", site);
+    if (site.bytes >= shortage.held.bytes / 8 && has_frame_in(site.site, "/torch/serialization.py"))
+      finding.help(
+          "{} that torch.load put on the GPU is still there: if a model has copied it, del it, or load it with "
+          "map_location=\"cpu\"",
+          binary_units(site.bytes));
   }
   if (growth_reason(shortage) || sites.empty() || !sites[0].keeps_growing || sites[0].bytes <= shortage.held.bytes / 2)
     return;

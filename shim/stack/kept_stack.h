@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -17,6 +18,12 @@ struct Stack {
   const Stack* backward_caller = nullptr;  // if those are the forward pass's
   bool is_python_and_frameworks = false;   // it has no native code of the user's
 };
+
+// Whether one of its Python frames is in a file whose path ends so.
+inline bool has_frame_in(const Stack* stack, std::string_view file) {
+  return stack != nullptr &&
+         std::ranges::any_of(stack->python, [&](const PythonFrame* frame) { return frame->file.ends_with(file); });
+}
 
 // In the flight record, a stack is its place in this array. Zero stands for none.
 extern std::array<Stack, 1 << 17> numbered_stacks;

@@ -9,6 +9,7 @@
 #include "stack/depot.h"
 #include "state/autograd.h"
 #include "state/tensors.h"
+#include "support/text.h"
 
 namespace cudaguard {
 namespace {
@@ -23,9 +24,10 @@ class History : public testing::Test {
   void TearDown() override { forget_tensors_in(kBase, next_); }
 
   // A line of a library's model, under a line of the user's. Each test has stacks of its own.
-  static const Stack* line(int in_model, int of_user = 13) {
-    const PythonStack python{
+  static const Stack* line(int in_model, int of_user = 13, OuterFrames outer = OuterFrames::own) {
+    PythonStack python{
         {{"/env/site-packages/transformers/model.py", "forward", in_model}, {"/work/eval.py", "main", of_user}}};
+    python.outer = outer;
     const uint64_t test = std::hash<std::string>()(testing::UnitTest::GetInstance()->current_test_info()->name());
     return intern({test + uint64_t{100} * in_model + of_user, 0, {}, &python});
   }
@@ -88,6 +90,27 @@ TEST_F(History, ShowsAListThatGrowsBesideAWorkspaceFromItsLine) {
   make(line(1), kMiB);
   for (int step = 0; step < 10; step++) make(line(1), 4 * kMiB);
   EXPECT_THAT(report_for(kMiB).headline, HasSubstr("eval.py:13 allocates keeps growing"));
+}
+
+TEST_F(History, ShowsGradientsGrowOnlyFromOnePassToTheNext) {
+  const Stack* backward = line(2, 13, OuterFrames::of_forward_pass);
+  for (int pass = 0; pass < 2; pass++) {
+    make(line(1), kMiB);
+    for (int layer = 0; layer < 6; layer++) make(backward, 4 * kMiB);
+    EXPECT_EQ(contains(report_for(kMiB).headline, "keeps growing"), pass == 1);
+  }
+}
+
+TEST(Shortage, PointsToACheckpointThatStaysOnTheGpu) {
+  const auto helps_for = [](const char* file) {
+    const PythonStack python{{{file, "load", 1}}};
+    Shortage shortage{.request = kMiB, .free = 0, .total = 1 << 30};
+    shortage.held = {nullptr, 900 * kMiB, 10};
+    shortage.holdings.sites.push_back({{intern({std::hash<std::string>()(file), 0, {}, &python}), 400 * kMiB, 4}});
+    return join(out_of_memory(shortage).helps, " ");
+  };
+  EXPECT_THAT(helps_for("/env/torch/serialization.py"), HasSubstr("map_location"));
+  EXPECT_THAT(helps_for("/work/model.py"), testing::Not(HasSubstr("map_location")));
 }
 
 TEST_F(History, ShowsOneTensorThatGrows) {
