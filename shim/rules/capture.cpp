@@ -92,7 +92,10 @@ Finding missed_kernel(const std::string& kernel_symbol, const Capture& capture) 
   name_kernel(finding, kernel_symbol);
   return finding.history("capture began at", capture.began_at)
       .note("it runs once, now, and replays of the graph will not run it")
-      .help("pass the capturing stream to the launch: kernel<<<grid, block, 0, stream>>>");
+      .help("pass the capturing stream to the launch: {}",
+            capture.began_at != nullptr && !capture.began_at->python.empty()
+                ? "PyTorch's is torch.cuda.current_stream(), and in an extension at::cuda::getCurrentCUDAStream()"
+                : "kernel<<<grid, block, 0, stream>>>");
 }
 
 Finding replay_over_freed(const Work& launch, const Graph::BufferUse& use, const Allocation& freed) {
