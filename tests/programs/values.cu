@@ -255,3 +255,18 @@ SCENARIO(atomics_give_another_struct) {
   }
   bring_home(result);
 }
+
+// The near miss has a missing value in the first of the two parts that it copies.
+SCENARIO(copy_leaves_old_bytes_behind) {
+  std::array<float, kElements> values{};
+  values[7] = pick(0.0F, NAN);
+  float* data = HERE(device_floats(kElements));
+  float* result = ones_but(1);
+  auto* none = reinterpret_cast<int*>(device_floats(kElements));
+  cudaMemset(none, 0xFF, sizeof values);
+  compute_integers_copied<<<1, kElements>>>(reinterpret_cast<int*>(data), none, none, kElements);
+  cudaMemcpy(data, values.data(), sizeof values / 2, cudaMemcpyHostToDevice);
+  cudaMemcpy(data + kElements / 2, &values[kElements / 2], sizeof values / pick(4, 2), cudaMemcpyHostToDevice);
+  HERE(compute_times<<<1, kElements>>>(result, data, ones_but(0), kElements));
+  bring_home(result);
+}

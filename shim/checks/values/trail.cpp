@@ -35,11 +35,6 @@ bool only_copies(const Plan& plan) {
          std::ranges::all_of(plan.buffers, is_typed);
 }
 
-bool is_inside(const Stack* stack, std::string_view file) {
-  return stack != nullptr &&
-         std::ranges::any_of(stack->python, [&](const PythonFrame* frame) { return frame->file.ends_with(file); });
-}
-
 // Masks make -inf in many ways, and it is harmless until it becomes a NaN.
 bool is_computed(const ValueOrigin& origin, uint32_t kinds) {
   if (origin.kind == Kind::unwritten) return origin.first_nan.has_value();
@@ -143,7 +138,12 @@ Trail::Origin Trail::origin_of(const Step& step, const ValueBuffer& buffer, cons
     return input != nullptr && input != own && input->kinds == kHasUnwritten && buffer.is_new
                ? input->origin
                : made_here(Kind::unwritten);
-  if (plan.kind == Plan::Kind::from_host) return made_here(Kind::host);
+  if (plan.kind == Plan::Kind::from_host) {
+    const uint64_t width = element_bytes_of(buffer);
+    const bool is_beside_copies = result.oddities.end * width <= buffer.offset ||
+                                  first_oddity(result.oddities) * width >= buffer.offset + plan.bytes;
+    return made_here(plan.is_late && is_beside_copies ? Kind::unwritten : Kind::host);
+  }
   if (input != nullptr && input->kinds != 0) {
     const bool is_explained = has_nan ? (input->kinds & kHasNan) != 0 : (input->kinds & (kAnyInfinity | kHasNan)) != 0;
     const bool uses_leftovers = input->origin->kind == Kind::unwritten && input != own && !only_moves_values(plan) &&
@@ -159,7 +159,7 @@ Trail::Origin Trail::origin_of(const Step& step, const ValueBuffer& buffer, cons
     return made_here(Kind::unseen);
   if (only_moves_values(plan) || is_attentions_padding(plan, buffer, result.kinds)) return made_here(Kind::meant);
   // A failed assert_close divides by the expected values, to word its message.
-  if (is_inside(plan.stack, "/torch/testing/_comparison.py")) return made_here(Kind::meant);
+  if (has_frame_in(plan.stack, "/torch/testing/_comparison.py")) return made_here(Kind::meant);
   if (kernel_is(plan, "nccl")) return made_here(Kind::other_rank);
   constexpr uint64_t kLongMemory = 2000;
   return made_here(lost_at_ != 0 && step.number - lost_at_ < kLongMemory ? Kind::unseen : Kind::computed);
@@ -281,7 +281,7 @@ void Trail::follow(const Step& step, std::span<const ScanResult> results, std::v
     const Origin& origin = changes.back().second->origin;
     const bool is_spoilt = (found.kinds & (kHasNan | kHasInfinity)) != 0 && taint_of(buffer) == nullptr &&
                            !buffer.is_new && origin->kind != Kind::meant;
-    if (is_spoilt && is_inside(plan.stack, "/torch/optim/optimizer.py"))
+    if (is_spoilt && has_frame_in(plan.stack, "/torch/optim/optimizer.py"))
       arrive(arrivals, {origin, Arrival::Way::weights, plan.stack, 0}, step);
   }
   if (plan.kernel == nullptr && changes.empty()) pass_through_copy(step);
