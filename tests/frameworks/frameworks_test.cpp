@@ -37,7 +37,7 @@ INSTANTIATE_TEST_SUITE_P(
     Frameworks, Failing,
     testing::Values(
         Case{"torch_out_of_memory", {kMemory}, {"PyTorch asked for", "PyTorch's own pool holds 1 GiB"}},
-        Case{"torch_reaches_its_limit", {kMemory}, {"reached the limit", "keeps growing", "memory_fraction"}},
+        Case{"torch_reaches_its_limit", {kMemory}, {"reached the limit", "keeps growing", "!memory_fraction"}},
         Case{"cupy_out_of_memory", {kMemory}, {"CuPy's own pool holds 1 GiB"}},
         Case{"jax_starves_cupy", {kMemory}, {"JAX's own pool holds", "cannot draw on that pool"}},
         Case{"jax_out_of_memory", {kMemory}, {"JAX asked for", "JAX's own pool holds"}},
@@ -69,7 +69,7 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"margin_label", {"fault/assert"}, {"ignores none"}},
         Case{"nan_probabilities", {"fault/assert"}, {"logits"}},
         Case{"gather_index", {"fault/assert"}, {"index of gather", "as a consequence"}},
-        Case{"fault_in_backward", {"fault/assert"}, {"where backward was called"}},
+        Case{"fault_in_backward", {"fault/assert"}, {"backward called at"}},
         Case{"wait_in_capture", {"capture/broken", "capture/ended-broken"}, {"cudaDeviceSynchronize broke"}}),
     [](const auto& info) { return info.param.scenario + info.param.variant; });
 

@@ -16,13 +16,15 @@ class UnderTorchrun : public testing::TestWithParam<TorchJob> {};
 
 INSTANTIATE_TEST_SUITE_P(
     Frameworks, UnderTorchrun,
-    testing::Values(
-        TorchJob{"skipped", "mismatch", {"ranks/mismatch"}, {"call it on every rank"}},
-        TorchJob{"unequal", "mismatch", {"ranks/mismatch"}, {"rank 2 all_gather of 500 elements", "pad the tensor"}},
-        TorchJob{"replayed", "mismatch", {"ranks/mismatch"}, {"collective 5: rank 2 calls", "in a graph"}},
-        TorchJob{"killed", "absent"},
-        TorchJob{"loader", "absent", {"fault/hang"}, {"rank 2 never arrived", "busy outside CUDA"}},
-        TorchJob{"healthy", ""}),
+    testing::Values(TorchJob{"skipped", "mismatch", {"ranks/mismatch"}, {"call it on every rank"}},
+                    TorchJob{"unequal",
+                             "mismatch",
+                             {"ranks/mismatch"},
+                             {"rank 2 calls all_gather of 500 float32 elements", "pad the tensor"}},
+                    TorchJob{"replayed", "mismatch", {"ranks/mismatch"}, {"collective 5: rank 2 calls", "in a graph"}},
+                    TorchJob{"killed", "absent"},
+                    TorchJob{"loader", "absent", {"fault/hang"}, {"rank 2 never arrived", "busy outside CUDA"}},
+                    TorchJob{"healthy", ""}),
     [](const auto& info) { return info.param.name; });
 
 TEST_P(UnderTorchrun, GetsTheRightVerdict) {

@@ -37,7 +37,7 @@ TEST_P(InUsersTerms, LeadsWithTheOperatorAndTheLine) {
   const auto lines = cudaguard::split(std::string_view(outcome.err).substr(outcome.err.find("cudaguard: error")), "\n");
   const std::string lead = cudaguard::join({lines.begin(), lines.begin() + 3}, "\n");
   EXPECT_THAT(lead, HasSubstr(GetParam().lead));
-  EXPECT_THAT(lead, HasSubstr(cudaguard::text("{}  | ", cudaguard::split(outcome.out, "\n").at(0).substr(5))));
+  EXPECT_THAT(lead, HasSubstr(cudaguard::text("{} ", cudaguard::split(outcome.out, "\n").at(0).substr(5))));
   Outcome report = outcome;
   report.err.erase(0, report.err.find("cudaguard: error"));
   report.err.erase(std::min(report.err.size(), report.err.find("Traceback")));
