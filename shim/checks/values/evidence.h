@@ -24,6 +24,7 @@ struct ValueBuffer {
   uint8_t integer_bytes = 0;
   bool is_counted = false;        // it holds integers, and the launch was given their number
   bool is_unknown_input = false;  // it is only read, and scanned since it never was before
+  bool is_first_use = false;      // no earlier work was seen to have it
   bool is_opaque = false;  // a kernel of the user's takes it as a pointer to a struct, or to another unknown type
   Use use = Use::other;    // unless the launch was measured
 };

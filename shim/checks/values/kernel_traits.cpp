@@ -78,6 +78,10 @@ const KernelTraits& traits_of(const Kernel& kernel) {
             format_in_name(kernel.symbol),
             contains(kernel.symbol, "10TensorInfo"),
             contains(kernel.symbol, "6native13reduce_kernel")};
+  // These take a count, a functor, and then the addresses of the result and the inputs.
+  if (contains_any(kernel.symbol, "6native29vectorized_elementwise_kernelI|6native27unrolled_elementwise_kernelI") &&
+      kernel.parameters.size() >= 3)
+    known->output_place = kernel.parameters[2].offset;
   const std::vector<std::string> types =
       known->is_users ? parse_symbol(kernel.symbol).parameter_types : std::vector<std::string>();
   if (types.size() == kernel.parameters.size())

@@ -19,7 +19,8 @@ struct KernelTraits {
   std::vector<ValueType> parameters{};
   FloatFormat of_all = FloatFormat::none;
   bool takes_tensor_info = false;
-  bool reduces = false;  // PyTorch's sums and their kin, whose results have no known type
+  bool reduces = false;                  // PyTorch's sums and their kin, whose results have no known type
+  std::optional<size_t> output_place{};  // among its arguments' bytes, if it is known to have only one
 };
 
 const KernelTraits& traits_of(const Kernel& kernel);

@@ -5,6 +5,7 @@
 
 #include "calls/launches.h"
 #include "checks/values/kernel_traits.h"
+#include "checks/values/outputs.h"
 #include "checks/values/short_writes.h"
 #include "state/allocations.h"
 #include "state/skipped.h"
@@ -138,27 +139,17 @@ ValueBuffer::Use use_of(const ValueBuffer& buffer, const Footprint& measured) {
   return reads_end ? ValueBuffer::Use::read_to_its_end : ValueBuffer::Use::other;
 }
 
-// Whether the launch surely leaves a buffer as an earlier scan found it.
-bool is_only_read(const ValueBuffer& buffer, const Plan& plan, const KernelTraits& traits, bool has_output) {
-  if (traits.is_users || hashes_all() || buffer.is_untouched) return false;
-  // An operator that has just made a tensor writes to no older one.
-  if (has_output && !buffer.is_new) return true;
-  // Its line may have made its inputs too.
-  const auto is_result = [&](const ValueBuffer& each) {
-    return each.is_untouched &&
-           (traits.reduces ? each.memory.size < buffer.memory.size : each.format != FloatFormat::none);
-  };
-  const auto is_larger = [&](const ValueBuffer& each) { return each.memory.size > buffer.memory.size; };
-  return plan.kernel->is_plain && std::ranges::any_of(plan.buffers, is_result) &&
-         (!traits.reduces || std::ranges::none_of(plan.buffers, is_larger));
-}
-
-void choose_scans(Plan& plan, const KernelTraits& traits, bool has_output, bool runs) {
+void choose_scans(Plan& plan, const KernelTraits& traits, const Launch& launch) {
+  // A capture does not tell what earlier nodes have had.
+  for (ValueBuffer& buffer : plan.buffers)
+    buffer.is_first_use = launch.runs() ? note_scanned(buffer.memory) : buffer.is_untouched;
+  const uintptr_t first_operand =
+      traits.output_place ? whole_work(launch).argument_word(*traits.output_place, sizeof(void*)).value_or(0) : 0;
+  const bool only_reads_old_ones = !traits.is_users && has_fresh_output(plan);
   for (ValueBuffer& buffer : plan.buffers) {
-    const bool is_first_scan = runs && note_scanned(buffer.memory);
-    buffer.is_unknown_input = is_first_scan && has_output && !traits.is_users && !buffer.is_new;
-    // A capture does not tell what earlier nodes have scanned.
-    const bool is_due = is_first_scan || (!runs && buffer.is_new) || !is_only_read(buffer, plan, traits, has_output);
+    buffer.is_unknown_input = buffer.is_first_use && only_reads_old_ones && !buffer.is_new;
+    const bool is_due = hashes_all() || buffer.is_first_use || (!launch.runs() && buffer.is_new) ||
+                        may_write(plan, traits, first_operand, buffer);
     buffer.is_scanned = is_due && can_scan(buffer);
     plan.sees_all = plan.sees_all && buffer.is_scanned;
   }
@@ -188,7 +179,6 @@ std::shared_ptr<const Plan> plan_for(const Launch& launch) {
   if (call != nullptr && call->function->is_product) plan->product = call->function->symbol.c_str();
   const std::vector<ProductOperand> operands =
       plan->product != nullptr ? operands_of(*call) : std::vector<ProductOperand>();
-  bool has_output = false;
   for (const PointerWord& word : pointers_in(launch)) {
     if (hashes_all() && traits.takes_tensor_info && is_in_tensor_info(*launch.kernel, word.place)) continue;
     const Allocation* memory =
@@ -203,13 +193,12 @@ std::shared_ptr<const Plan> plan_for(const Launch& launch) {
                                                       : ValueType{traits.of_all};
     const bool is_new =
         memory->kind == MemoryKind::tensor && memory->allocated_at == plan->position && plan->position != nullptr;
-    has_output = has_output || (is_new && memory->layout.type != 0 && memory->allocated > since);
     plan->buffers.push_back({*memory, type.format, word.address - memory->address, is_new,
                              is_new && memory->allocated > since, false, word.place, type.integer_bytes});
     plan->buffers.back().is_opaque = traits.is_users && word.parameter && memory->layout.type == 0 &&
                                      type.format == FloatFormat::none && type.integer_bytes == 0;
   }
-  choose_scans(*plan, traits, has_output, launch.runs());
+  choose_scans(*plan, traits, launch);
   plan->is_backward = is_backward_thread();
   plan->is_tuned = traits.is_users && is_being_tuned(plan->stack);
   if (hashes_all()) plan->numbers = numbers_of(launch, traits);
