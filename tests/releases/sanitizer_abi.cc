@@ -10,6 +10,7 @@ using namespace cudaguard::sanitizer;
 #define SAME(ours, theirs) static_assert(static_cast<uint32_t>(ours) == (theirs), #theirs)
 #define SAME_PLACE(Ours, ours, Theirs, theirs) static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs), #theirs)
 
+SAME(Domain::runtime_calls, SANITIZER_CB_DOMAIN_RUNTIME_API);
 SAME(Domain::resource, SANITIZER_CB_DOMAIN_RESOURCE);
 SAME(Domain::launch, SANITIZER_CB_DOMAIN_LAUNCH);
 SAME(Domain::graphs, SANITIZER_CB_DOMAIN_GRAPHS);
@@ -50,3 +51,9 @@ SAME_PLACE(MemoryData, flags, Sanitizer_ResourceMemoryData, flags);
 SAME_PLACE(LaunchData, function, Sanitizer_LaunchData, function);
 SAME_PLACE(LaunchData, launch_handle, Sanitizer_LaunchData, hLaunch);
 SAME_PLACE(NodeData, launch, Sanitizer_GraphNodeLaunchData, launchData);
+
+// A runtime call's details are read as CUPTI's.
+SAME(0, SANITIZER_API_ENTER);
+SAME(8, offsetof(Sanitizer_CallbackData, functionName));
+SAME(16, offsetof(Sanitizer_CallbackData, functionParams));
+SAME(24, offsetof(Sanitizer_CallbackData, functionReturnValue));
