@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstring>
+#include <span>
 
 #include "helper/gpu_core_layout.h"
 #include "helper/jobs.h"

@@ -1,5 +1,7 @@
 #include "instrument/first_uses.h"
 
+#include <map>
+
 #include "support/lifetime.h"
 
 namespace cudaguard {

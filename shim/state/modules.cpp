@@ -1,5 +1,6 @@
 #include "state/modules.h"
 
+#include <map>
 #include <set>
 #include <unordered_map>
 

@@ -1,5 +1,7 @@
 #include "checks/blocks/probe.h"
 
+#include <map>
+
 #include "checks/blocks/judge.h"
 #include "checks/blocks/rules.h"
 #include "diagnose/failures.h"

@@ -1,3 +1,5 @@
+#include <map>
+
 #include "checks/collectives/captured.h"
 
 #include "checks/collectives/collectives.h"

@@ -1,5 +1,7 @@
 #include "checks/races/variables.h"
 
+#include <map>
+
 #include "instrument/measures.h"
 #include "stack/names.h"
 #include "state/modules.h"

@@ -3,6 +3,7 @@
 #include "checks/zones/guarded_memory.h"
 #include "gpu/driver.h"
 #include "state/quarantine.h"
+#include "state/streams.h"
 #include "state/tensors.h"
 
 namespace cudaguard {

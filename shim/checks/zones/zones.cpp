@@ -15,6 +15,7 @@
 #include "state/graphs.h"
 #include "state/launch_queues.h"
 #include "state/skipped.h"
+#include "state/streams.h"
 #include "state/tensors.h"
 
 namespace cudaguard {
