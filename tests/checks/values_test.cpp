@@ -36,6 +36,7 @@ SCENARIO_CASES(
      {{"CUDAGUARD_MODE", "full"}}},
     {"unwritten_buffer_is_not_read", {kFirstNan}, {"`compute_root` made the first NaN"}, {{"CUDAGUARD_MODE", "full"}}},
     {"copy_leaves_old_bytes_behind", {"value/unwritten"}, {"probably from memory that nothing wrote"}, kNan},
+    {"reader_gives_the_type", {kFirstNan}, {"breaks at `compute_divide_untyped`, in float32[64]"}, kNan},
     {"data_has_missing_values", {}, {}, kNan},
     {"zero_is_divided_by_zero", {}, {}, {{"CUDAGUARD_MODE", "deep"}}, "unasked"},
     {"replay_divides_zero_by_zero", {kFirstNan}, {"`compute_divide` in a graph made the first NaN"}, kNan},

@@ -30,6 +30,7 @@ std::vector<Case> library_cases() {
        {"value/first-nan"},
        {"cublasGemmEx made the first infinity, in float32[1], by an overflow"},
        {{"CUDAGUARD_VALUES", "nan"}}},
+      {"product_shares_an_arena_with_integers", {}, {}, {{"CUDAGUARD_VALUES", "nan"}}},
       {"product_races_for_its_result", {kRace}, {"a cuBLAS product writes", "offsets 524286 to 524287"}, kFull},
       {"product_is_replayed_over_a_freed_input", {"capture/freed-memory"}, {"a tensor of 524288 bytes"}, kFull},
       {"product_races_between_columns", {kRace}, {"offsets 2048 to 2049"}, kFull},

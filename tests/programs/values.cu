@@ -270,3 +270,16 @@ SCENARIO(copy_leaves_old_bytes_behind) {
   HERE(compute_times<<<1, kElements>>>(result, data, ones_but(0), kElements));
   bring_home(result);
 }
+
+__global__ void compute_divide_untyped(void* out, const float* as, const float* bs, int) {
+  static_cast<float*>(out)[threadIdx.x] = as[threadIdx.x] / bs[threadIdx.x];
+}
+
+SCENARIO(reader_gives_the_type) {
+  float* counts = ones_but(pick(0, 2));
+  float* means = ones_but(1);
+  float* squares = ones_but(1);
+  HERE(compute_divide_untyped<<<1, kElements>>>(means, counts, counts, kElements));
+  compute_times<<<1, kElements>>>(squares, means, means, kElements);
+  bring_home(squares);
+}

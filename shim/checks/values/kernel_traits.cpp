@@ -34,6 +34,18 @@ ValueType pointee_of(std::string_view type) {
   return type_named(type.substr(0, std::min(type.find('*'), type.find(" const"))));
 }
 
+FloatFormat format_of_library_type(int type) {
+  switch (type) {
+    case CUDA_R_64F: return FloatFormat::float64;
+    case CUDA_R_32F: return FloatFormat::float32;
+    case CUDA_R_16F: return FloatFormat::float16;
+    case CUDA_R_16BF: return FloatFormat::bfloat16;
+    case CUDA_R_8F_E5M2: return FloatFormat::e5m2;
+    case CUDA_R_8F_E4M3: return FloatFormat::e4m3;
+    default: return FloatFormat::none;
+  }
+}
+
 // CuPy's own kernels end in the types of their arrays, as cupy_add__float32_float32_float32 does.
 FloatFormat format_in_name(std::string_view symbol) {
   if (!symbol.starts_with("cupy_") || !contains(symbol, "__")) return FloatFormat::none;
@@ -100,17 +112,13 @@ ValueType type_of(const flight::TensorLayout& layout) {
 }
 
 FloatFormat format_among(std::span<const ProductOperand> operands, const Allocation& memory) {
-  const auto found =
-      std::ranges::find_if(operands, [&](const ProductOperand& each) { return memory.holds(each.address); });
-  switch (found != operands.end() ? found->matrix.type.value_or(-1) : -1) {
-    case CUDA_R_64F: return FloatFormat::float64;
-    case CUDA_R_32F: return FloatFormat::float32;
-    case CUDA_R_16F: return FloatFormat::float16;
-    case CUDA_R_16BF: return FloatFormat::bfloat16;
-    case CUDA_R_8F_E5M2: return FloatFormat::e5m2;
-    case CUDA_R_8F_E4M3: return FloatFormat::e4m3;
-    default: return FloatFormat::none;
+  for (const auto& [matrix, address, is_result] : operands) {
+    const FloatFormat format = format_of_library_type(matrix.type.value_or(-1));
+    const int64_t lines = matrix.is_row_major ? matrix.rows : matrix.columns;
+    const uint64_t elements = (matrix.batch_count - 1) * matrix.batch_stride + lines * matrix.leading_dimension;
+    if (address == memory.address && elements * bits_of(format).width >= memory.size * 8) return format;
   }
+  return FloatFormat::none;
 }
 
 ValueType declared_type(const Kernel& kernel, const KernelTraits& traits, size_t parameter) {

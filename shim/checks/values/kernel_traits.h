@@ -27,6 +27,7 @@ const KernelTraits& traits_of(const Kernel& kernel);
 
 ValueType type_of(const flight::TensorLayout& layout);
 
+// Of an operand that fills the memory. The rest of an arena may hold anything.
 FloatFormat format_among(std::span<const ProductOperand> operands, const Allocation& memory);
 
 // Of what a parameter points to.

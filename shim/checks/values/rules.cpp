@@ -19,7 +19,8 @@ std::string operator_name(const Plan& plan) {
 }
 
 std::string buffer_text(const ValueBuffer& buffer) {
-  if (buffer.is_opaque) return text("buffer of {}", bytes_text(buffer.memory.size));
+  if (buffer.is_opaque && buffer.format == FloatFormat::none)
+    return text("buffer of {}", bytes_text(buffer.memory.size));
   constexpr std::array kNames{"bytes", "float64", "float32", "float16", "bfloat16", "float8_e5m2", "float8_e4m3fn"};
   const std::string layout = layout_text(buffer.memory.layout);
   return !layout.empty() ? layout

@@ -60,6 +60,25 @@ SCENARIO(product_overflows) {
   show(cudaMemcpy(&value, square, sizeof value, cudaMemcpyDeviceToHost));
 }
 
+__global__ void compute_integers_moved(int* out, const int* from, const int*, int) { *out = *from; }
+
+// As a float, an index of -1 is a NaN.
+SCENARIO(product_shares_an_arena_with_integers) {
+  const float one = 1, zero = 0;
+  float* arena = device_floats(64);
+  int* none = reinterpret_cast<int*>(device_floats(1));
+  cudaMemset(arena, 0, 64 * sizeof(float));
+  cudaMemset(none, 0xFF, sizeof *none);
+  compute_integers_moved<<<1, 1>>>(reinterpret_cast<int*>(arena + 32), none, none, 1);
+  void* blas = nullptr;
+  cublasCreate_v2(&blas);
+  show(cublasGemmEx(blas, kAsItIs, kAsItIs, 1, 1, 1, &one, arena, CUDA_R_32F, 1, arena, CUDA_R_32F, 1, &zero,
+                    arena + 16, CUDA_R_32F, 1, kComputeInFloat, kDefaultAlgorithm));
+  int index = 0;
+  cudaMemcpy(&index, arena + 32, sizeof index, cudaMemcpyDeviceToHost);
+  show(index);
+}
+
 SCENARIO(row_major_leading_dimension) { show(multiply(new_blas(), 64, pick(16, 64), device_floats(64 * 32), 64)); }
 
 SCENARIO(overflowed_size) { show(multiply(new_blas(), pick(INT32_MIN, 64), 64, device_floats(64 * 32), 64)); }
