@@ -39,7 +39,7 @@ SECTIONS {
     *(.text._Z*12ValueChecker*6LaunchE* .text._Z*12ValueChecker*6QueuedE .text._Z*8plan_forERKNS_6LaunchE .text._Z*9traits_ofE*)
     *(.text._Z*15can_scan_behindE* .text._Z*11scan_behindE* .text._Z*10queue_scanE* .text._Z*7Scanner10in_contextE*)
     *(.text._Z*7Scanner5queueE* .text._Z*24remember_untyped_buffersE* .text._Z*22take_late_scans_beforeE* .text._Z*11add_pendingE*)
-    *(.text._Z*9may_writeE* .text._Z*16has_fresh_outputE* .text._Z*12note_scannedE* .text._Z*7type_ofE* .text._Z*19scan_untyped_inputsE* .text._Z*22current_launch_buffersEv)
+    *(.text._ZN*9cudaguard7Outputs* .text._Z*12note_scannedE* .text._Z*7type_ofE* .text._Z*19scan_untyped_inputsE* .text._Z*22current_launch_buffersEv)
 
     /* Libraries. The first stubs and descriptor hooks are the ones in use. */
     *(.text._Z*19record_library_callE* .text._Z*LibraryChecker*RawLibraryCall*  .text._Z*16pass_nested_callE*)

@@ -138,9 +138,8 @@ void find_pointers(const Work& work, std::vector<PointerWord>& found) {
   found.clear();
   auto parameter = work.kernel->parameters.begin();
   const auto end = work.kernel->parameters.end();
-  for (uint32_t place = 0; place + sizeof(void*) <= work.arguments.size(); place += sizeof(void*)) {
-    uintptr_t word = 0;
-    std::memcpy(&word, &work.arguments[place], sizeof word);
+  for (uint32_t place = 0; const auto found_word = work.argument_word(place, sizeof(void*)); place += sizeof(void*)) {
+    const uintptr_t word = *found_word;
     if (!could_be_address(word)) continue;
     while (parameter != end && parameter->offset < place) ++parameter;
     const auto whole = parameter != end && *parameter == Parameter{place, sizeof word}

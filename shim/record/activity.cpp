@@ -145,14 +145,17 @@ class Reasoning {
       activity.progress = Progress::running;
   }
 
-  void add_holdup_in(uint64_t context) {
+  [[nodiscard]] std::vector<size_t> streams_in(uint64_t context) const {
     std::vector<size_t> all;
     for (size_t index = 0; index < streams_.size(); index++) {
-      if (streams_[index].stream->slot.context != context) continue;
-      if (held_at_[index] == now_) return;
-      all.push_back(index);
+      if (streams_[index].stream->slot.context == context) all.push_back(index);
     }
-    add(std::move(all), now_);
+    return all;
+  }
+
+  void add_holdup_in(uint64_t context) {
+    std::vector<size_t> all = streams_in(context);
+    if (std::ranges::none_of(all, [&](size_t index) { return held_at_[index] == now_; })) add(std::move(all), now_);
   }
 
   // Once a kernel has been loaded, all later work waits for the kernels that were running then.
@@ -162,11 +165,7 @@ class Reasoning {
       return is_awaited && !has_own_work(each) && !each.queued.empty();
     });
     if (unstarted == streams_.end()) return;
-    std::vector<size_t> all;
-    for (size_t index = 0; index < streams_.size(); index++) {
-      if (streams_[index].stream->slot.context == unstarted->stream->slot.context) all.push_back(index);
-    }
-    add(std::move(all), now_);
+    add(streams_in(unstarted->stream->slot.context), now_);
     if (!holdups_.empty()) holdups_.back().holds_unrelated_stream = true;
   }
 

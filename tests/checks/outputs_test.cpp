@@ -30,7 +30,8 @@ std::string writes_of(const char* symbol, std::vector<ValueBuffer> buffers) {
   const KernelTraits& traits = traits_of(kernel);
   const uintptr_t first_operand = traits.output_place == 8 ? buffers.back().memory.address : 0;
   std::string letters;
-  for (const ValueBuffer& buffer : buffers) letters += may_write(plan, traits, first_operand, buffer) ? 'w' : '-';
+  for (const ValueBuffer& buffer : buffers)
+    letters += Outputs(plan, traits, first_operand).may_include(buffer) ? 'w' : '-';
   return letters;
 }
 

@@ -188,30 +188,24 @@ SCENARIO(unwritten_integers_are_padding_or_copied) {
   use_integers(32, kElements, compute_integers_doubled, 32);
 }
 
-SCENARIO(launch_gives_other_results) {
+template <class Result>
+static void launch_alike(void (*kernel)(Result*, const float*, const float*, int), int rounds) {
   float* ones = ones_but(1);
   float* result = device_floats(kElements);
-  const auto kernel = pick(compute_other, compute_times);
-  for (int round = 0; round < 3; round++) {
+  for (int round = 0; round < rounds; round++) {
     cudaMemcpy(result, ones, kElements * sizeof(float), cudaMemcpyDeviceToDevice);
-    HERE(kernel<<<1, kElements>>>(result, ones, ones, kElements));
+    HERE(kernel<<<1, kElements>>>(reinterpret_cast<Result*>(result), ones, ones, kElements));
   }
   bring_home(result);
 }
+
+SCENARIO(launch_gives_other_results) { launch_alike(pick(compute_other, compute_times), 3); }
 
 __global__ void compute_in_any_order(float* out, const float* as, const float*, int count) {
   atomicAdd(out, as[threadIdx.x] + static_cast<float>(clock64() % 1000003));
 }
 
-SCENARIO(atomics_give_other_results) {
-  float* ones = ones_but(1);
-  float* result = device_floats(kElements);
-  for (int round = 0; round < pick(2, 1); round++) {
-    cudaMemcpy(result, ones, kElements * sizeof(float), cudaMemcpyDeviceToDevice);
-    HERE(compute_in_any_order<<<1, kElements>>>(result, ones, ones, kElements));
-  }
-  bring_home(result);
-}
+SCENARIO(atomics_give_other_results) { launch_alike(compute_in_any_order, pick(2, 1)); }
 
 // A NaN is carried along all the while, and never matters.
 SCENARIO(values_long_run) {
@@ -245,16 +239,7 @@ __global__ void compute_stamp_packed(Packed* out, const float*, const float*, in
   out[threadIdx.x].scale = static_cast<float>(clock64() % 1000003);
 }
 
-SCENARIO(atomics_give_another_struct) {
-  float* ones = ones_but(1);
-  float* result = device_floats(kElements);
-  const auto kernel = pick(compute_sum_packed, compute_stamp_packed);
-  for (int round = 0; round < 2; round++) {
-    cudaMemcpy(result, ones, kElements * sizeof(float), cudaMemcpyDeviceToDevice);
-    HERE(kernel<<<1, kElements>>>(reinterpret_cast<Packed*>(result), ones, ones, kElements));
-  }
-  bring_home(result);
-}
+SCENARIO(atomics_give_another_struct) { launch_alike(pick(compute_sum_packed, compute_stamp_packed), 2); }
 
 // The near miss has a missing value in the first of the two parts that it copies.
 SCENARIO(copy_leaves_old_bytes_behind) {

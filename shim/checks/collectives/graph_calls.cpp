@@ -1,7 +1,6 @@
 #include <map>
 
 #include "checks/collectives/captured.h"
-
 #include "checks/collectives/collectives.h"
 
 namespace cudaguard {

@@ -1,29 +1,34 @@
 #include "checks/values/outputs.h"
 
 namespace cudaguard {
+namespace {
 
-bool has_fresh_output(const Plan& plan) {
-  return std::ranges::any_of(plan.buffers,
-                             [](const ValueBuffer& each) { return each.is_untouched && each.memory.layout.type != 0; });
+// A launch's line may have made its inputs too, but earlier launches have had those.
+bool is_made_for_it(const ValueBuffer& buffer) {
+  return buffer.is_new && buffer.is_first_use && buffer.format != FloatFormat::none;
 }
 
-bool may_write(const Plan& plan, const KernelTraits& traits, uintptr_t first_operand, const ValueBuffer& buffer) {
-  const auto any = [&](const auto& test) { return std::ranges::any_of(plan.buffers, test); };
-  if (traits.is_users || buffer.is_untouched) return true;
-  if (any([&](const ValueBuffer& each) { return each.memory.holds(first_operand); }))
-    return buffer.memory.holds(first_operand);
-  // An operator that has just made a tensor writes to no older one.
-  if (!buffer.is_new && has_fresh_output(plan)) return false;
-  if (!plan.kernel->is_plain) return true;
-  if (traits.reduces) {
-    return !any([&](const ValueBuffer& each) { return each.is_untouched && each.memory.size < buffer.memory.size; }) ||
-           any([&](const ValueBuffer& each) { return each.memory.size > buffer.memory.size; });
+}  // namespace
+
+Outputs::Outputs(const Plan& plan, const KernelTraits& traits, uintptr_t first_operand)
+    : traits_(traits), is_plain_(plan.kernel->is_plain) {
+  for (const ValueBuffer& buffer : plan.buffers) {
+    if (buffer.memory.holds(first_operand)) only_ = &buffer;
+    has_result_ = has_result_ || is_made_for_it(buffer);
+    most_bytes_ = std::max(most_bytes_, buffer.memory.size);
+    if (!buffer.is_untouched) continue;
+    has_fresh_tensor_ = has_fresh_tensor_ || buffer.memory.layout.type != 0;
+    least_fresh_bytes_ = std::min(least_fresh_bytes_, buffer.memory.size);
   }
-  // Its line may have made its inputs too, but earlier launches have had those.
-  const auto is_result = [](const ValueBuffer& each) {
-    return each.is_new && each.is_first_use && each.format != FloatFormat::none;
-  };
-  return is_result(buffer) || !any(is_result);
+}
+
+bool Outputs::may_include(const ValueBuffer& buffer) const {
+  if (traits_.is_users || buffer.is_untouched) return true;
+  if (only_ != nullptr) return buffer.memory.address == only_->memory.address;
+  if (!buffer.is_new && are_all_new()) return false;
+  if (!is_plain_) return true;
+  if (traits_.reduces) return buffer.memory.size <= least_fresh_bytes_ || buffer.memory.size < most_bytes_;
+  return is_made_for_it(buffer) || !has_result_;
 }
 
 }  // namespace cudaguard

@@ -145,11 +145,11 @@ void choose_scans(Plan& plan, const KernelTraits& traits, const Launch& launch) 
     buffer.is_first_use = launch.runs() ? note_scanned(buffer.memory) : buffer.is_untouched;
   const uintptr_t first_operand =
       traits.output_place ? whole_work(launch).argument_word(*traits.output_place, sizeof(void*)).value_or(0) : 0;
-  const bool only_reads_old_ones = !traits.is_users && has_fresh_output(plan);
+  const Outputs outputs(plan, traits, first_operand);
   for (ValueBuffer& buffer : plan.buffers) {
-    buffer.is_unknown_input = buffer.is_first_use && only_reads_old_ones && !buffer.is_new;
-    const bool is_due = hashes_all() || buffer.is_first_use || (!launch.runs() && buffer.is_new) ||
-                        may_write(plan, traits, first_operand, buffer);
+    buffer.is_unknown_input = buffer.is_first_use && outputs.are_all_new() && !buffer.is_new;
+    const bool is_due =
+        hashes_all() || buffer.is_first_use || (!launch.runs() && buffer.is_new) || outputs.may_include(buffer);
     buffer.is_scanned = is_due && can_scan(buffer);
     plan.sees_all = plan.sees_all && buffer.is_scanned;
   }
