@@ -268,3 +268,37 @@ SCENARIO(reader_gives_the_type) {
   compute_times<<<1, kElements>>>(squares, means, means, kElements);
   bring_home(squares);
 }
+
+__global__ void compute_integers_kept(int* out, const int* from, const int*, int) {
+  out[threadIdx.x] = from[threadIdx.x];
+}
+
+// As a float, an index of -1 is a NaN.
+SCENARIO(floats_share_an_arena_with_integers) {
+  float* arena = device_floats(2 * kElements);
+  int* indices = reinterpret_cast<int*>(arena + kElements);
+  int* none = reinterpret_cast<int*>(device_floats(kElements));
+  cudaMemset(none, 0xFF, kElements * sizeof(int));
+  for (int round = 0; round < 2; round++) {
+    compute_times<<<1, kElements>>>(arena, ones_but(1), ones_but(1), kElements);
+    bring_home(arena, 2 * kElements);
+    compute_integers_kept<<<1, kElements>>>(indices, none, none, kElements);
+  }
+}
+
+SCENARIO(nan_is_in_the_second_half_of_an_allocation) {
+  float* halves = device_floats(2 * kElements);
+  float* counts = ones_but(pick(0, 2));
+  compute_times<<<1, kElements>>>(halves, counts, counts, kElements);
+  HERE(compute_divide<<<1, kElements>>>(halves + kElements, counts, counts, kElements));
+  bring_home(halves, 2 * kElements);
+}
+
+SCENARIO(reader_gives_an_infinity_its_type) {
+  float* zeros = ones_but(pick(0, 2));
+  float* inverses = ones_but(1);
+  float* result = ones_but(1);
+  HERE(compute_divide_untyped<<<1, kElements>>>(inverses, ones_but(1), zeros, kElements));
+  compute_times<<<1, kElements>>>(result, inverses, zeros, kElements);
+  bring_home(result);
+}

@@ -27,6 +27,7 @@ __global__ void product_through_descriptors(Descriptors) {}
 
 // The simulator multiplies floats for it.
 __global__ void compute_times_untyped(void*, const void*, const void*, int) {}
+__global__ void compute_choose_untyped(void*, const void*, const void*, int) {}
 
 namespace {
 
@@ -109,7 +110,11 @@ int cublasSgemm_v2(void* handle, int transa, int, int m, int n, int k, const flo
 int cublasGemmEx(void* handle, int, int, int m, int n, int k, const void*, const void* a, int a_type, int,
                  const void* b, int b_type, int, const void*, void* c, int, int, int, int) {
   if (m == 1 && n == 1 && k == 1) {
-    compute_times_untyped<<<1, 1, 0, static_cast<BlasHandle*>(handle)->stream>>>(c, a, b, 1);
+    // As a product that is split along k does, it goes through a workspace.
+    static void* workspace = nullptr;
+    if (workspace == nullptr) cudaMalloc(&workspace, sizeof(float));
+    compute_times_untyped<<<1, 1, 0, static_cast<BlasHandle*>(handle)->stream>>>(workspace, a, b, 1);
+    compute_choose_untyped<<<1, 1, 0, static_cast<BlasHandle*>(handle)->stream>>>(c, workspace, workspace, 1);
     return 0;
   }
   static const void* left_over = nullptr;  // as padding may hold

@@ -26,7 +26,9 @@ struct ValueBuffer {
   bool is_unknown_input = false;  // it is only read, and scanned since it never was before
   bool is_first_use = false;      // no earlier work was seen to have it
   bool is_opaque = false;  // a kernel of the user's takes it as a pointer to a struct, or to another unknown type
-  Use use = Use::other;    // unless the launch was measured
+  bool is_arena = false;
+  bool is_cut_short = false;  // to a product's result, since the rest of its allocation has no known type
+  Use use = Use::other;       // unless the launch was measured
 };
 
 struct Plan {

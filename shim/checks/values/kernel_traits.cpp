@@ -111,14 +111,16 @@ ValueType type_of(const flight::TensorLayout& layout) {
   return layout.type < types.size() ? types.at(layout.type) : ValueType{};
 }
 
-FloatFormat format_among(std::span<const ProductOperand> operands, const Allocation& memory) {
+TypedPart part_among(std::span<const ProductOperand> operands, const Allocation& memory) {
   for (const auto& [matrix, address, is_result] : operands) {
     const FloatFormat format = format_of_library_type(matrix.type.value_or(-1));
     const int64_t lines = matrix.is_row_major ? matrix.rows : matrix.columns;
     const uint64_t elements = (matrix.batch_count - 1) * matrix.batch_stride + lines * matrix.leading_dimension;
-    if (address == memory.address && elements * bits_of(format).width >= memory.size * 8) return format;
+    const uint64_t bytes = std::min<uint64_t>(elements * bits_of(format).width / 8, memory.size);
+    if (address == memory.address && format != FloatFormat::none && (bytes == memory.size || (is_result && bytes != 0)))
+      return {format, bytes};
   }
-  return FloatFormat::none;
+  return {FloatFormat::none, memory.size};
 }
 
 ValueType declared_type(const Kernel& kernel, const KernelTraits& traits, size_t parameter) {

@@ -11,6 +11,8 @@ namespace cudaguard {
 struct ValueType {
   FloatFormat format = FloatFormat::none;
   uint8_t integer_bytes = 0;  // only of those that are wide enough to show the pattern of fresh memory
+
+  bool operator==(const ValueType&) const = default;
 };
 
 struct KernelTraits {
@@ -27,8 +29,13 @@ const KernelTraits& traits_of(const Kernel& kernel);
 
 ValueType type_of(const flight::TensorLayout& layout);
 
-// Of an operand that fills the memory. The rest of an arena may hold anything.
-FloatFormat format_among(std::span<const ProductOperand> operands, const Allocation& memory);
+struct TypedPart {
+  FloatFormat format = FloatFormat::none;
+  uint64_t bytes = 0;  // from the start of the memory
+};
+
+// That of an input which fills the memory, or of a result which starts it. The rest of an arena may hold anything.
+TypedPart part_among(std::span<const ProductOperand> operands, const Allocation& memory);
 
 // Of what a parameter points to.
 ValueType declared_type(const Kernel& kernel, const KernelTraits& traits, size_t parameter);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "calls/launches.h"
+#include "checks/values/arenas.h"
 #include "checks/values/kernel_traits.h"
 #include "checks/values/outputs.h"
 #include "checks/values/short_writes.h"
@@ -139,6 +140,43 @@ ValueBuffer::Use use_of(const ValueBuffer& buffer, const Footprint& measured) {
   return reads_end ? ValueBuffer::Use::read_to_its_end : ValueBuffer::Use::other;
 }
 
+bool has_buffer(const Plan& plan, const Allocation& memory) {
+  return std::ranges::any_of(plan.buffers,
+                             [&](const ValueBuffer& each) { return each.memory.address == memory.address; });
+}
+
+// A product's last launch may have only its result and a workspace, and yet passes on what the inputs held.
+void add_operands(Plan& plan, std::span<const ProductOperand> operands, int device) {
+  for (const ProductOperand& operand : operands) {
+    const std::optional<Allocation> block = live_allocation_at(operand.address);
+    const Allocation* memory = operand.is_result ? nullptr : readable(std::nullopt, block, true, device);
+    if (memory != nullptr && !has_buffer(plan, *memory))
+      plan.buffers.push_back({*memory, FloatFormat::none, operand.address - memory->address});
+  }
+  for (ValueBuffer& buffer : plan.buffers) {
+    const TypedPart part = part_among(operands, buffer.memory);
+    buffer.format = part.format;
+    buffer.is_cut_short = part.bytes != buffer.memory.size;
+    buffer.memory.size = part.bytes;
+    buffer.is_opaque = buffer.is_opaque && part.format == FloatFormat::none;
+  }
+}
+
+void set_arenas_aside(Plan& plan, const KernelTraits& traits, const Launch& launch) {
+  for (const PointerWord& word : pointers_in(launch)) {
+    if (word.block && word.parameter)
+      note_declared_pointer(*word.block, word.address, declared_type(*launch.kernel, traits, *word.parameter));
+  }
+  for (ValueBuffer& buffer : plan.buffers) {
+    if (!is_arena(buffer.memory)) continue;
+    if (buffer.format != FloatFormat::none)
+      count_skipped("allocations that hold several types were not scanned for NaN");
+    buffer.format = FloatFormat::none;
+    buffer.integer_bytes = 0;
+    buffer.is_opaque = buffer.is_arena = true;
+  }
+}
+
 void choose_scans(Plan& plan, const KernelTraits& traits, const Launch& launch) {
   // A capture does not tell what earlier nodes have had.
   for (ValueBuffer& buffer : plan.buffers)
@@ -177,18 +215,14 @@ std::shared_ptr<const Plan> plan_for(const Launch& launch) {
   plan->position = any_tensor ? capture_tensor_stack() : plan->stack;
   const RawLibraryCall* call = any_tensor ? nullptr : current_library_call;
   if (call != nullptr && call->function->is_product) plan->product = call->function->symbol.c_str();
-  const std::vector<ProductOperand> operands =
-      plan->product != nullptr ? operands_of(*call) : std::vector<ProductOperand>();
   for (const PointerWord& word : pointers_in(launch)) {
     if (hashes_all() && traits.takes_tensor_info && is_in_tensor_info(*launch.kernel, word.place)) continue;
     const Allocation* memory =
         readable(word.tensor, word.block, word.parameter.has_value(), launch.stream->identity().device);
     plan->sees_all = plan->sees_all && (memory != nullptr || !word.block || word.tensor);
-    if (memory == nullptr || std::ranges::count(plan->buffers, memory->address,
-                                                [](const ValueBuffer& each) { return each.memory.address; }) != 0)
-      continue;
+    if (memory == nullptr || has_buffer(*plan, *memory)) continue;
     const ValueType type = memory->layout.type != 0   ? type_of(memory->layout)
-                           : plan->product != nullptr ? ValueType{format_among(operands, *memory)}
+                           : plan->product != nullptr ? ValueType{}
                            : word.parameter           ? declared_type(*launch.kernel, traits, *word.parameter)
                                                       : ValueType{traits.of_all};
     const bool is_new =
@@ -197,6 +231,11 @@ std::shared_ptr<const Plan> plan_for(const Launch& launch) {
                              is_new && memory->allocated > since, false, word.place, type.integer_bytes});
     plan->buffers.back().is_opaque = traits.is_users && word.parameter && memory->layout.type == 0 &&
                                      type.format == FloatFormat::none && type.integer_bytes == 0;
+  }
+  if (plan->product != nullptr) {
+    add_operands(*plan, operands_of(*call), launch.stream->identity().device);
+  } else if (!any_tensor && traits.is_users) {
+    set_arenas_aside(*plan, traits, launch);
   }
   choose_scans(*plan, traits, launch);
   plan->is_backward = is_backward_thread();

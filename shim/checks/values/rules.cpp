@@ -104,7 +104,7 @@ Finding own_origin(const ValueOrigin& origin) {
   } else {
     finding.headline = text("the trail of {} breaks at {}, in {}: the guard did not see what made it",
                             is_nan ? "a NaN" : "an infinity", work_name(plan), buffer);
-    finding.help("look at the work that wrote this one's inputs");
+    finding.help("look at this work, and then at the work that wrote its inputs");
   }
   finding.at = plan.stack;
   if (plan.kernel != nullptr) name_kernel(finding, plan.kernel->symbol);
@@ -135,10 +135,9 @@ std::optional<Finding> explain_arrival(const Arrival& arrival, std::span<const U
   if (is_only_seen && origin.kind == OriginKind::meant && !is_result(origin)) return std::nullopt;
   Finding finding =
       origin.kind == OriginKind::unwritten ? unwritten_origin(origin, unwritten_inputs) : own_origin(origin);
-  return finding.detail("then",
-                        text("it {}, {} later", kWays.at(static_cast<size_t>(arrival.way)),
-                             counted(arrival.steps_later, "launch", "launches")),
-                        arrival.at);
+  const std::string when =
+      arrival.steps_later == 0 ? "in the same launch" : counted(arrival.steps_later, "launch", "launches") + " later";
+  return finding.detail("then", text("it {}, {}", kWays.at(static_cast<size_t>(arrival.way)), when), arrival.at);
 }
 
 Finding explain_short_write(const ShortWrite& write, const std::vector<KernelLine>& first_use) {

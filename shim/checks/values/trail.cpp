@@ -171,6 +171,19 @@ void Trail::clear(const ValueBuffer& buffer) {
   taints_.erase(first, taints_.lower_bound(buffer.memory.end()));
 }
 
+// An arena's oddities may be integers. And a launch that puts numbers where nothing had written only fills that part.
+void Trail::drop_false_inputs(const Plan& plan, std::span<const ScanResult> results) {
+  const ScanResult* next = results.data();
+  for (const ValueBuffer& buffer : plan.buffers) {
+    const ScanResult* found = buffer.is_scanned ? next++ : nullptr;
+    const Taint* own = found != nullptr && (found->kinds & ~kHasUnwritten) != 0 ? taint_of(buffer) : nullptr;
+    const bool is_filled =
+        own != nullptr && own->kinds == kHasUnwritten &&
+        (buffer.use == ValueBuffer::Use::only_written || found->oddities.count < own->oddities.count);
+    if (buffer.is_arena || is_filled) clear(buffer);
+  }
+}
+
 // What no scan has seen before, and this launch has not written, it has found that way.
 void Trail::add_unknown_inputs(const Step& step, std::span<const ScanResult> results) {
   const ScanResult* next = results.data();
@@ -265,6 +278,7 @@ void Trail::follow(const Step& step, std::span<const ScanResult> results, std::v
   if (taints_.empty() && std::ranges::all_of(results, [](const ScanResult& result) { return result.kinds == 0; }))
     return carried_.reset();
   if (plan.kind == Plan::Kind::to_host) return reach_host(step, arrivals);
+  drop_false_inputs(plan, results);
   add_unknown_inputs(step, results);
   const Taint* strongest = strongest_input(plan);
   const std::optional<Taint> input = strongest != nullptr ? std::optional(*strongest) : std::nullopt;

@@ -38,6 +38,7 @@ class Trail {
   [[nodiscard]] bool was_left_there(const ValueBuffer& buffer, const ScanResult& result) const;
   [[nodiscard]] Origin origin_of(const Step& step, const ValueBuffer& buffer, const ScanResult& result,
                                  const Taint* input) const;
+  void drop_false_inputs(const Plan& plan, std::span<const ScanResult> results);
   void add_unknown_inputs(const Step& step, std::span<const ScanResult> results);
   void clear(const ValueBuffer& buffer);
   void pass_to_untyped(const Step& step, const Taint& input);

@@ -25,7 +25,7 @@ void remember_untyped_buffers(const std::shared_ptr<const Plan>& plan) {
   // A copy writes only to its first.
   for (const ValueBuffer& buffer :
        std::span(plan->buffers.data(), plan->kernel != nullptr ? plan->buffers.size() : 1)) {
-    if (buffer.format != FloatFormat::none || buffer.memory.layout.type != 0) continue;
+    if ((buffer.format != FloatFormat::none && !buffer.is_cut_short) || buffer.memory.layout.type != 0) continue;
     const Locked<UntypedBuffers> all;
     const auto source = plan->kind == Plan::Kind::copy ? all->find(plan->buffers.back().memory.address) : all->end();
     auto writer = plan;
@@ -59,7 +59,9 @@ std::vector<std::shared_ptr<const Plan>> take_late_scans_before(const Plan& plan
     late->is_tuned = false;
     for (ValueBuffer& each : late->buffers) {
       each.is_scanned = each.memory.allocated == buffer.memory.allocated;
-      if (each.is_scanned) each.format = buffer.format;
+      if (!each.is_scanned) continue;
+      each.format = buffer.format;
+      each.memory.size = buffer.memory.size;
     }
     if (late->scanned_count() != 0) scans.push_back(std::move(late));
   }

@@ -47,18 +47,33 @@ struct EightBitProduct {
 
 }  // namespace
 
-SCENARIO(product_overflows) {
+static int square_into(float* square, const float* factor) {
   const float one = 1, zero = 0;
-  float value = pick(1e30F, 1e10F);
-  float* factor = device_floats(1);
-  float* square = device_floats(1);
-  cudaMemcpy(factor, &value, sizeof value, cudaMemcpyHostToDevice);
   void* blas = nullptr;
   cublasCreate_v2(&blas);
-  show(HERE(cublasGemmEx(blas, kAsItIs, kAsItIs, 1, 1, 1, &one, factor, CUDA_R_32F, 1, factor, CUDA_R_32F, 1, &zero,
-                         square, CUDA_R_32F, 1, kComputeInFloat, kDefaultAlgorithm)));
-  show(cudaMemcpy(&value, square, sizeof value, cudaMemcpyDeviceToHost));
+  float value = 0;
+  return cublasGemmEx(blas, kAsItIs, kAsItIs, 1, 1, 1, &one, factor, CUDA_R_32F, 1, factor, CUDA_R_32F, 1, &zero,
+                      square, CUDA_R_32F, 1, kComputeInFloat, kDefaultAlgorithm) +
+         cudaMemcpy(&value, square, sizeof value, cudaMemcpyDeviceToHost);
 }
+
+static float* on_device(float value) {
+  float* place = device_floats(1);
+  cudaMemcpy(place, &value, sizeof value, cudaMemcpyHostToDevice);
+  return place;
+}
+
+SCENARIO(product_overflows) { show(HERE(square_into(device_floats(1), on_device(pick(1e30F, 1e10F))))); }
+
+SCENARIO(product_overflows_at_the_start_of_a_buffer) {
+  float* roomy = device_floats(64);
+  cudaMemset(roomy, 0xFF, 64 * sizeof(float));
+  cudaMemset(roomy, 0, sizeof(float));
+  show(HERE(square_into(roomy, on_device(pick(1e30F, 1e10F)))));
+}
+
+// The product's last launch sees only a workspace.
+SCENARIO(product_passes_on_a_missing_value) { show(square_into(device_floats(1), on_device(std::nanf("")))); }
 
 __global__ void compute_integers_moved(int* out, const int* from, const int*, int) { *out = *from; }
 
