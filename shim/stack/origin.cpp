@@ -2,6 +2,8 @@
 
 #include "frameworks/inductor.h"
 #include "stack/names.h"
+#include "support/dynamic_tables.h"
+#include "support/lifetime.h"
 #include "support/python_packages.h"
 #include "support/text.h"
 
@@ -95,8 +97,13 @@ const LoadedObject* calling_object(std::span<const LoadedObject> objects, const 
 }
 
 std::string calling_file(const Stack* stack) {
-  const std::vector<LoadedObject> objects = loaded_objects();
-  const LoadedObject* object = calling_object(objects, stack);
+  struct KnownObjects {
+    uint64_t loads = 0;
+    std::vector<LoadedObject> objects;
+  };
+  KnownObjects& known = per_thread<KnownObjects>();
+  if (const uint64_t loads = loads_so_far(); loads != known.loads) known = {loads, loaded_objects()};
+  const LoadedObject* object = calling_object(known.objects, stack);
   return object != nullptr ? object->path : "";
 }
 

@@ -22,6 +22,7 @@ TOOLS = {
     "nan": [*GUARD, "--values=nan", "--"],
     "deep": [*GUARD, "--mode=deep", "--"],
     "full": [*GUARD, "--mode=full", "--"],
+    "full-no-values": [*GUARD, "--mode=full", "--values=off", "--"],
     "detect_anomaly": ["env", "PYTORCHS_OWN_CHECK=anomaly"],
     "dispatch-mode": ["env", "PYTORCHS_OWN_CHECK=dispatch"],
     "access-all": [*GUARD, "--mode=full", "--access=all", "--coverage", "--"],

@@ -49,8 +49,22 @@ constexpr auto kLoggingPatches = [] {
 
 struct BlockHistory {
   uint32_t samples = 0;
+  std::optional<bool> has_static_shared;
   std::map<std::pair<CUmodule, uint32_t>, std::vector<KernelLine>> lines;  // each takes a run of the helper
 };
+
+// Little but shared memory is judged in a framework's kernel, and the log's patches cost half again as much to apply.
+// With `--access all` they stay on, and serve the module's other kernels too.
+bool has_nothing_to_log(const Subject& subject) {
+  if (subject.shape.dynamic_shared != 0 || options().access == AccessChecks::all) return false;
+  std::optional<bool> has_shared = Locked<BlockHistory>(subject.kernel->slots)->has_static_shared;
+  if (!has_shared) {
+    const std::optional<KernelLimits> limits = query_limits({subject.function, subject.kernel->is_library_kernel}, {});
+    has_shared = !limits || limits->static_shared != 0;
+    Locked<BlockHistory>(subject.kernel->slots)->has_static_shared = has_shared;
+  }
+  return !*has_shared;
+}
 
 // Empty if it is logged.
 std::string_view why_not_logged(const Subject& subject) {
@@ -59,8 +73,9 @@ std::string_view why_not_logged(const Subject& subject) {
   if (subject.is_routine) return "not logged, since a launch like it was";
   if (options().blocks == BlockChecks::all) return "";
   if (subject.arguments.author == Author::library) return "not logged, as NVIDIA's own";
-  const bool is_excused = subject.arguments.author == Author::framework && has_harmless_race(subject.kernel->symbol);
-  return is_excused ? "not logged, for a race that is known to be harmless" : "";
+  if (subject.arguments.author != Author::framework) return "";
+  if (has_harmless_race(subject.kernel->symbol)) return "not logged, for a race that is known to be harmless";
+  return has_nothing_to_log(subject) ? "not logged, as a framework's that has no shared memory" : "";
 }
 
 bool is_logged(const Subject& subject) { return why_not_logged(subject).empty(); }
