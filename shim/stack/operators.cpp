@@ -17,11 +17,12 @@ namespace {
 
 struct KnownOperations : std::map<const Stack*, std::optional<Operation>> {};
 
-// "NllLossBackward0" comes from nll_loss.
+// "NllLossBackward0" comes from nll_loss, and "AvgPool2DBackward0" from avg_pool2d.
 std::string forward_name(std::string_view node) {
   std::string name;
   for (const char letter : node.substr(0, node.find("Backward"))) {
-    if (std::isupper(letter) != 0 && !name.empty()) name += '_';
+    const bool ends_dimensions = letter == 'D' && !name.empty() && std::isdigit(name.back()) != 0;
+    if (std::isupper(letter) != 0 && !name.empty() && !ends_dimensions) name += '_';
     name += static_cast<char>(std::tolower(letter));
   }
   return name;

@@ -24,6 +24,8 @@ TEST(Operator, IsTheOutermostBelowTheUsersLine) {
   const Frame node = in_torch("_ZN5torch8autograd9generated16NllLossBackward05applyEv");
   EXPECT_EQ(operation_in({kInnerOperator, node, kUsersLine}).value().words,
             "the backward of `nll_loss` (NllLossBackward0)");
+  const Frame pooling = in_torch("_ZN5torch8autograd9generated18AvgPool2DBackward05applyEv");
+  EXPECT_EQ(operation_in({pooling, kUsersLine}).value().words, "the backward of `avg_pool2d` (AvgPool2DBackward0)");
 }
 
 TEST(Operator, IsNoneForAKernelThatAnExtensionLaunches) {
