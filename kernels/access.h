@@ -86,9 +86,14 @@ constexpr uint32_t kMostProbedBuffers = 256;
 constexpr uint32_t kInstructionSlots = 2048;
 constexpr uint32_t kFirstStrays = 64;
 
+struct FirstStray {
+  AccessSample access;
+  uint32_t home;  // of its instruction, until then
+};
+
 // In pinned memory, which needs no copy, and can still be read once the kernel has faulted.
 struct HostNotes {
-  AccessSample first_strays[kFirstStrays];
+  FirstStray first_strays[kFirstStrays];
   uint32_t has_result;     // until it is set, the job's result is all zeros
   uint32_t needs_judging;  // until it is set, the result is of use only as a footprint
 };

@@ -204,8 +204,10 @@ class AccessProbe {
   CUDAGUARD_ON_GPU static void note_stray(ProbeJob& job, InstructionTrace& instruction, Access access) {
     if (Memory::latest(instruction.has_strayed) == 0 && Memory::swap_if(instruction.has_strayed, 0U, 1U) == 0) {
       // The latest are kept, since a fault ends the kernel.
-      keep(job.request.host_notes->first_strays[Memory::take_number(job.result.first_stray_count) % kFirstStrays],
-           access);
+      FirstStray& stray =
+          job.request.host_notes->first_strays[Memory::take_number(job.result.first_stray_count) % kFirstStrays];
+      stray.home = Memory::latest(instruction.home);
+      keep(stray.access, access);
       job.request.host_notes->needs_judging = 1;
       Memory::publish_to_host();
     }

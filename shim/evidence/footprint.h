@@ -25,6 +25,7 @@ struct Touch {
   ByteRange hull;
   std::shared_ptr<const ByteRanges> proven;  // bytes that it surely touched; null if it touched the whole buffer
   bool is_through_descriptor = false;        // then only some bytes of the hull are sure to be touched
+  bool precedes_wait = false;                // for the kernel before it, in a programmatic dependent launch
 
   bool operator==(const Touch& other) const {
     return kind == other.kind && hull == other.hull &&

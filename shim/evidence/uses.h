@@ -43,6 +43,7 @@ struct MemoryUse {
   std::shared_ptr<const ByteRanges> proven{};  // offsets in the buffer; null if it is all of `addresses`
   Allocation buffer{};
   bool is_through_descriptor = false;
+  bool precedes_wait = false;
   Actor node{};  // if the work is a replay
 };
 

@@ -12,6 +12,7 @@ namespace cudaguard {
 struct MachineCode {
   static constexpr int64_t kBytes = 16;
   static constexpr uint64_t kIndirectCall = 0x344;
+  static constexpr uint64_t kWaitForPrevious = 0x82E;
   static constexpr uint64_t kJoin = 0x941;
   static constexpr uint64_t kCall = 0x944;
   static constexpr uint64_t kBranch = 0x947;

@@ -22,9 +22,10 @@ bool needs_first_uses(const Subject& launch) {
 void keep_first_uses(const Subject& launch, std::span<const InstructionTrace> instructions) {
   FirstUses uses{launch.cubin, {}};
   for (const InstructionTrace& each : instructions) {
-    if (each.home == 0 || each.home > launch.buffers.size() || !launch.has_instruction(each.id)) continue;
+    const Allocation* home = launch.buffer_at_home(each.home);
+    if (home == nullptr || !launch.has_instruction(each.id)) continue;
     for (const PointerArgument& argument : launch.arguments.pointers) {
-      if (argument.buffer.allocated != launch.buffers[each.home - 1].allocated) continue;
+      if (argument.buffer.allocated != home->allocated) continue;
       uint32_t& first = uses.offset_by_place.try_emplace(argument.place, ~0U).first->second;
       first = std::min(first, launch.offset_of(each.id));
     }

@@ -60,7 +60,7 @@ void append(const Footprint& footprint, Proof of_launch, const LaunchBuffers& la
                                 std::min(base + touch.hull.end, argument->buffer.end())};
       if (addresses.begin >= addresses.end) continue;
       uses.push_back({addresses, touch.kind, proof_for(touch, proof), proof == Proof::seen ? touch.proven : nullptr,
-                      argument->buffer, touch.is_through_descriptor});
+                      argument->buffer, touch.is_through_descriptor, touch.precedes_wait});
     }
   }
 }

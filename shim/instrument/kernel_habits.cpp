@@ -49,8 +49,8 @@ KernelHabits habits_of_code(const MachineCode& code) {
       case 0x5B4: habits.loads_by_descriptor = true; break;
       case 0x3B5: habits.stores_by_descriptor = true; break;  // UTMASTG
       case 0x82D: habits.lets_next_start = true; break;       // PREEXIT
-      case 0x82E:                                             // ACQBULK, and calls by address
-      case 0x343:
+      case MachineCode::kWaitForPrevious:
+      case 0x343:  // calls by address
       case 0x943:
       case MachineCode::kIndirectCall: habits.may_wait_for_previous = true; break;
       default: break;

@@ -37,6 +37,10 @@ struct Subject {
   [[nodiscard]] bool is_in_graph() const { return !nodes.empty(); }
   [[nodiscard]] uint32_t offset_of(uint32_t instruction) const { return instruction - instruction_id(code.begin); }
   [[nodiscard]] bool has_instruction(uint32_t instruction) const { return offset_of(instruction) < code.bytes; }
+  // Null if an instruction with this `home` has used none of the buffers, or several.
+  [[nodiscard]] const Allocation* buffer_at_home(uint32_t home) const {
+    return home != 0 && home <= buffers.size() ? &buffers[home - 1] : nullptr;
+  }
   [[nodiscard]] std::vector<KernelLine> lines_of(uint32_t instruction) const;
 };
 

@@ -198,6 +198,13 @@ void add_suffix_help(Finding& finding, const FaultEvidence& fault) {
       gpu);
 }
 
+void add_early_start_help(Finding& finding, const Suspect& suspect) {
+  if (!suspect->is_users || !suspect->launch.shape.overlaps_previous || !suspect.clues.empty()) return;
+  finding.help(
+      "it may start before the kernel in front of it has ended: it must call cudaGridDependencySynchronize() before it "
+      "reads an index or a pointer that that one writes");
+}
+
 void add_closer_setting(Finding& finding, const FaultEvidence& fault, const std::vector<Suspect>& suspects) {
   const bool lacks_line = suspects.empty() || suspects[0]->launch.stack == nullptr;
   const bool dump_lacks_launch = fault.core && !fault.core->launch && launches_in(suspects) > 1;
@@ -270,6 +277,7 @@ void add_software_helps(Finding& finding, const FaultEvidence& fault, const std:
     finding.help("{}", first->clues[0].help);
   if (first != nullptr && first->weight() == Weight::strong) return;
   if (!has_likely_cause && !clue_says_it) {
+    if (first != nullptr && is_cpp && is_about_an_address(fault.error)) add_early_start_help(finding, *first);
     if (fault.error == CUDA_ERROR_ILLEGAL_ADDRESS && is_cpp) {
       add_address_helps(finding, fault, first);
     } else {

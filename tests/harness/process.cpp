@@ -22,7 +22,7 @@ constexpr const char* kEffects =
     "hold_gate=gate,fill_gpu=hog,open_gate=open,store_run=run,count_step=store,"
     "store_at=store,pool_backward=store,double_all=double,copy_wide=load16,spin_for=spin,assert_unless=710,"
     "ring_doorbell=ring,swap_word=swap,poke_byte=poke,store_indirectly=indirect,embedding_lookup=710,trap_unless=719,"
-    "recurse=700,scripted_fault=700";
+    "store_strided=stride,recurse=700,scripted_fault=700";
 
 fs::path scratch_folder() { return fs::temp_directory_path() / ("cudaguard-test-" + std::to_string(getpid())); }
 

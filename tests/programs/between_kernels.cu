@@ -65,6 +65,21 @@ extern "C" __global__ void waiting_walk(float* data, long, long, int count, Step
   if (threadIdx.x < count && data[threadIdx.x] == 7) __trap();
 }
 
+extern "C" __global__ void late_waiting_walk(float* data, long, long, int count, Step) {
+  const float value = data[threadIdx.x % count];
+  cudaGridDependencySynchronize();
+  if (value == 7) __trap();
+}
+
+// Its load lies before its wait, but runs only once it has waited.
+extern "C" __global__ void looping_waiting_walk(float* data, long first, long rounds, int count, Step) {
+#pragma unroll 1
+  for (long round = 0; round <= rounds; round++) {
+    if (round != first && data[threadIdx.x % count] == 7) __trap();
+    cudaGridDependencySynchronize();
+  }
+}
+
 namespace {
 
 void read_early(void (*kernel)(float*, long, long, int, Step), cudaStream_t stream, float* data) {
@@ -97,6 +112,24 @@ SCENARIO(dependent_node_never_waits) {
   replay_captured(stream, [&] {
     HERE(releasing_walk<<<1, kCount, 0, stream>>>(data, 0, 1, kCount, Step::write));
     read_early(pick(walk, waiting_walk), stream, data);
+  });
+}
+
+SCENARIO(dependent_launch_waits_too_late) {
+  float* data = settled_zeros();
+  cudaStream_t stream = new_stream();
+  HERE(releasing_walk<<<1, kCount, 0, stream>>>(data, 0, 1, kCount, Step::write));
+  read_early(pick(late_waiting_walk, looping_waiting_walk), stream, data);
+  show(cudaDeviceSynchronize());
+}
+
+SCENARIO(dependent_node_waits_too_late) {
+  float* data = settled_zeros();
+  float* weights = settled_zeros();
+  cudaStream_t stream = new_stream();
+  replay_captured(stream, [&] {
+    HERE(releasing_walk<<<1, kCount, 0, stream>>>(data, 0, 1, kCount, Step::write));
+    read_early(late_waiting_walk, stream, pick(data, weights));
   });
 }
 
@@ -172,6 +205,15 @@ SCENARIO(index_wraps_at_32_bits) {
   show(cudaDeviceSynchronize());
 }
 
+__global__ void store_strided(float* data, long stride, const float*) { data[threadIdx.x * stride] = 1; }
+
+SCENARIO(overrun_faults_behind_another_buffer) {
+  float* data = device_floats(100);
+  const float* other = device_floats(200);
+  HERE(store_strided<<<1, 64>>>(data, pick<long>(other + 200 - data, 1), other));
+  show(cudaDeviceSynchronize());
+}
+
 SCENARIO(neighbour_is_given_as_an_offset) {
   Neighbours pool;
   WALK(0, pool.second, pool.first + 100 - pool.second, 1, 16, Step::write);
@@ -190,6 +232,17 @@ static void store_through(const float* pointer, long index) {
 
 SCENARIO(loaded_pointer_is_null) { store_through(pick<float*>(nullptr, settled_zeros()), 4); }
 SCENARIO(index_is_garbage) { store_through(settled_zeros(), pick(-(1L << 40), 4L)); }
+
+SCENARIO(dependent_launch_loads_a_stale_pointer) {
+  const float* pointer = pick<float*>(nullptr, settled_zeros());
+  auto* table = reinterpret_cast<float**>(device_floats(2));
+  cudaMemcpy(table, &pointer, sizeof pointer, cudaMemcpyHostToDevice);
+  cudaLaunchAttribute overlap{cudaLaunchAttributeProgrammaticStreamSerialization};
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{dim3(1), dim3(1), 0, new_stream(), &overlap, 1};
+  HERE(cudaLaunchKernelEx(&config, store_indirectly_far, table, 0L));
+  show(cudaDeviceSynchronize() != cudaSuccess);
+}
 
 SCENARIO(pointer_has_an_offset_taken_off) {
   Neighbours pool;

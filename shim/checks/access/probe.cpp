@@ -6,6 +6,7 @@
 #include "checks/access/strays.h"
 #include "checks/access/unwritten.h"
 #include "diagnose/failures.h"
+#include "instrument/early_uses.h"
 #include "instrument/first_uses.h"
 #include "instrument/measures.h"
 #include "instrument/patching.h"
@@ -94,12 +95,13 @@ void report_for_its_maker(const BadAccess& found, const Subject& finder, std::sp
   }
 }
 
-LaunchRun run_in(const ProbeResult& result, const Subject& launch) {
+LaunchRun run_in(const ProbeResult& result, const Subject& launch, std::span<const Allocation* const> used_early) {
   LaunchRun run;
   for (size_t index = 0; index < launch.buffers.size(); index++) {
     const Allocation& buffer = launch.buffers[index];
-    if (auto touches = touches_in(result.buffers[index], buffer.size); !touches.empty())
-      run.push_back({buffer.allocated, std::move(touches)});
+    std::vector<Touch> touches = touches_in(result.buffers[index], buffer.size);
+    for (Touch& touch : touches) touch.precedes_wait = std::ranges::count(used_early, &buffer) != 0;
+    if (!touches.empty()) run.push_back({buffer.allocated, std::move(touches)});
   }
   return run;
 }
@@ -143,7 +145,8 @@ class AccessesProbe : public Probe {
       return;
     }
     const bool keeps_first_uses = needs_first_uses(subject);
-    const ProbeResult* result = job_.fetch(subject.job, subject.buffers.size(), keeps_first_uses);
+    const bool may_be_early = may_use_buffers_early(subject);
+    const ProbeResult* result = job_.fetch(subject.job, subject.buffers.size(), keeps_first_uses || may_be_early);
     // What survives a fault does not say which node it came from.
     if (result == nullptr && subject.is_in_graph()) return;
     measured.outcome = Outcome::checked;
@@ -154,7 +157,9 @@ class AccessesProbe : public Probe {
     if (result == nullptr || !sharers.empty()) return;
     measured.has_strayed = result->first_stray_count != 0;
     if (subject.is_routine) return;
-    measured.run = run_in(*result, subject);
+    measured.run =
+        run_in(*result, subject,
+               may_be_early ? buffers_used_early(subject, result->instructions) : std::vector<const Allocation*>());
     measured.strays = strays_in(*result);
     if (keeps_first_uses) keep_first_uses(subject, result->instructions);
     measured.outcome = outcome_of(subject, measured.has_strayed || !measured.run->empty());

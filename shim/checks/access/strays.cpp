@@ -316,9 +316,9 @@ std::optional<BadAccess> worst_access(const Subject& launch, const AccessJob& jo
   const Judge judge(launch, job, result == nullptr, stray_atomics_in(result));
   std::optional<BadAccess> worst;
   if (result == nullptr) {
-    for (const AccessSample& access : job.notes().first_strays) {
+    for (const auto& [access, home] : job.notes().first_strays) {
       if (access.bytes == 0) continue;
-      keep_worse(worst, judge.judge(access, nullptr));
+      keep_worse(worst, judge.judge(access, launch.buffer_at_home(home)));
       keep_worse(worst, judge.wrapped(access));
       if (judge.is_wild(access.address)) keep_worse(worst, BadAccess{Fault::wild, access});
     }
@@ -326,9 +326,8 @@ std::optional<BadAccess> worst_access(const Subject& launch, const AccessJob& jo
   }
   if (result->used_heap != 0) any_heap = true;
   for (const InstructionTrace& instruction : instructions_in(result)) {
-    if (instruction.has_strayed == 0) continue;
-    const bool has_home = instruction.home != 0 && instruction.home <= launch.buffers.size();
-    judge_instruction(judge, instruction, has_home ? &launch.buffers[instruction.home - 1] : nullptr, worst);
+    if (instruction.has_strayed != 0)
+      judge_instruction(judge, instruction, launch.buffer_at_home(instruction.home), worst);
   }
   if (!worst && !launch.is_routine) worst = judge.misplaced_stores(*result);
   for (size_t index = 0; index < launch.buffers.size(); index++) {

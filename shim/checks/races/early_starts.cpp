@@ -8,10 +8,14 @@
 
 namespace cudaguard {
 
-bool never_waits_for_previous(const StreamWork& launch) {
-  if (launch.kernel == nullptr || launch.author == Author::library) return false;
+std::vector<MemoryUse> unwaited_uses(const StreamWork& launch, std::span<const MemoryUse> uses) {
+  if (launch.kernel == nullptr || launch.author == Author::library) return {};
   const KernelHabits habits = habits_of(*launch.kernel);
-  return !habits.may_wait_for_previous && !habits.may_poll;
+  std::vector<MemoryUse> unwaited;
+  std::ranges::copy_if(uses, std::back_inserter(unwaited), [&](const MemoryUse& use) {
+    return !habits.may_poll && (!habits.may_wait_for_previous || use.precedes_wait);
+  });
+  return unwaited;
 }
 
 // One that has a fence before it lets the next start has done what it can, and works on today's GPUs.

@@ -1,4 +1,4 @@
-// A programmatic dependent launch that uses what its predecessor writes, and never waits for it.
+// A programmatic dependent launch that uses what its predecessor writes, before it has waited for it.
 #pragma once
 
 #include <span>
@@ -8,8 +8,8 @@
 
 namespace cudaguard {
 
-// Its code has no wait for the kernel before it, and none on a flag.
-bool never_waits_for_previous(const StreamWork& launch);
+// Those of a launch that follow no wait for the kernel before it, and none on a flag.
+std::vector<MemoryUse> unwaited_uses(const StreamWork& launch, std::span<const MemoryUse> uses);
 
 // Says nothing unless the earlier side lets the later start early. `pointers` are the later one's.
 void report_early_start(const Race& race, std::span<const PointerArgument> pointers);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "calls/copies.h"
+#include "checks/races/early_starts.h"
 #include "checks/races/node_order.h"
 #include "checks/races/uses.h"
 #include "gpu/driver.h"
@@ -137,8 +138,8 @@ void keep(const StreamWork& work, MemoryUse use, ReplayUses& all) {
 }
 
 std::optional<Race> race_with_previous(const Step& previous, const Step& step) {
-  for (const MemoryUse& earlier : previous.uses) {
-    for (const MemoryUse& use : step.uses) {
+  for (const MemoryUse& use : unwaited_uses(step.work, step.uses)) {
+    for (const MemoryUse& earlier : previous.uses) {
       if (const auto shared = first_passed_on(earlier, use))
         return Race{{previous.work, earlier}, {step.work, use}, *shared, true};
     }

@@ -69,8 +69,9 @@ void report_race(const Race& race) {
 }
 
 void check_early_start(const Ordering::Added& launch, std::span<const MemoryUse> uses) {
-  if (!never_waits_for_previous(launch.work)) return;
-  const std::optional<Race> race = Locked<Ordering>()->race_with_previous(launch, uses);
+  const std::vector<MemoryUse> unwaited = unwaited_uses(launch.work, uses);
+  if (unwaited.empty()) return;
+  const std::optional<Race> race = Locked<Ordering>()->race_with_previous(launch, unwaited);
   if (race) report_early_start(*race, current_launch_buffers().pointers);
 }
 
@@ -375,9 +376,7 @@ void RaceChecker::after(const Replay& replay, Status status) {
   if (!status.ok() || !replay.runs()) return;
   const auto [new_races, early_starts, touches] = judge_replay(*replay.record, current_node_footprints());
   std::ranges::for_each(new_races, report_race);
-  for (const auto& [race, pointers] : early_starts) {
-    if (never_waits_for_previous(race.later.work)) report_early_start(race, pointers);
-  }
+  for (const auto& [race, pointers] : early_starts) report_early_start(race, pointers);
   if (!touches) return;
   note_writes_to_host(touches->uses);
   LastReplay last = *Locked<LastReplay>(replay.record->slots);

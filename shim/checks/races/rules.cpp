@@ -165,20 +165,25 @@ std::optional<Finding> explain_variable_race(const Race& race, const std::string
 }
 
 Finding explain_early_start(const Race& race, const std::vector<KernelLine>& first_use) {
+  const bool waits_later = race.later.use.precedes_wait;
   Finding finding(Rule::race_dependent_launch,
-                  "{} is a programmatic dependent launch that never waits for {}, and yet {} {} that it {}",
-                  actor_text(race.later), actor_text(race.earlier), verb_of(race.later),
+                  "{} is a programmatic dependent launch that {} {}, and yet {} {} that it {}", actor_text(race.later),
+                  waits_later ? "has not waited for" : "never waits for", actor_text(race.earlier), verb_of(race.later),
                   allocation_text(race.later.use.buffer), verb_of(race.earlier));
   add_sides(finding, race);
   if (!first_use.empty()) add_kernel_lines(finding.detail("access", "its first use of that buffer is"), first_use);
   finding.cause = text("{} {}", info(finding.rule).id, address_of(race.later.work.kernel));
   finding.note("the earlier kernel lets it start early, and only a wait inside it makes that one's writes visible");
   const bool was_built_by_hand = race.is_in_graph && race.later.work.stream == nullptr;
-  return finding
-      .help("call {} in it before that access",
-            race.later.work.author == Author::triton ? "tl.extra.cuda.gdc_wait()" : "cudaGridDependencySynchronize()")
-      .help("or {}", was_built_by_hand ? "give it an ordinary edge from that node"
-                                       : "launch it without programmatic stream serialization");
+  const bool is_tritons = race.later.work.author == Author::triton;
+  finding.help("call {} in it before that access",
+               is_tritons ? "tl.extra.cuda.gdc_wait()" : "cudaGridDependencySynchronize()");
+  if (waits_later && !is_tritons)
+    finding.help(
+        "if the source has that order, drop __restrict__ and __ldg() for that pointer: they let the compiler move its "
+        "loads");
+  return finding.help("or {}", was_built_by_hand ? "give it an ordinary edge from that node"
+                                                 : "launch it without programmatic stream serialization");
 }
 
 Finding explain_host_race(const HostRace& race) {

@@ -6,6 +6,7 @@
 
 #include "programs/mix.h"
 #include "programs/walk.h"
+#include "shim/gpu/machine_code.h"
 #include "simulator/driver/patches.h"
 #include "simulator/driver/state.h"
 
@@ -48,6 +49,18 @@ float* access(CUdeviceptr address, CUstream stream, AccessKind kind, size_t byte
 CUdeviceptr pointer_in(CUdeviceptr table, CUstream stream) {
   show_to_patch(cudaguard::kAccessKinds, table, sizeof table, AccessKind::read);
   return *reinterpret_cast<CUdeviceptr*>(reach(table, stream));
+}
+
+// It matters on which side of the kernel's wait its load is, so that has its place in the real code.
+void read_beside_wait(const CUfunc_st& kernel, const std::string& packed) {
+  using cudaguard::MachineCode;
+  const MachineCode code{machine_code_of(kernel), 90};
+  uint64_t at = 0;
+  while (at < code.bytes.size() && code.operation(at) != MachineCode::kGlobalLoad) at += MachineCode::kBytes;
+  for (running_thread = 0; running_thread < argument<uint32_t>(packed, 24); running_thread++) {
+    show_to_patch(at / MachineCode::kBytes, argument<CUdeviceptr>(packed, 0) + running_thread * sizeof(float),
+                  sizeof(float), AccessKind::read);
+  }
 }
 
 // The kernels of programs/walk.h.
@@ -93,6 +106,10 @@ CUresult perform(const std::string& effect, const std::string& packed, CUstream 
     float* element = access(data + sizeof(float) * argument<int64_t>(packed, 8), stream, AccessKind::write);
     if (element == nullptr) return CUDA_ERROR_ILLEGAL_ADDRESS;
     *element = 1;
+  } else if (effect == "stride") {  // (float* data, long stride); unless that is 1, a later thread faults
+    const auto stride = argument<int64_t>(packed, 8);
+    for (const int thread : {0, 1}) access(pointer + sizeof(float) * thread * stride, stream, AccessKind::write);
+    if (stride != 1) return CUDA_ERROR_ILLEGAL_ADDRESS;
   } else if (effect == "poke") {  // (char* data, long offset)
     *reinterpret_cast<char*>(access(pointer + argument<int64_t>(packed, 8), stream, AccessKind::write, 1)) = 1;
   } else if (effect == "double") {  // (float* sum, const float* value)
@@ -138,6 +155,7 @@ void run_kernel(const CUfunc_st& kernel, const Shape& shape, const std::string& 
   if (kernel.name.starts_with("cudaguard_scan")) return run_scan_kernel(shape, arguments, stream);
   if (kernel.name.find("compute_") != std::string::npos) return run_arithmetic(kernel.name, shape, arguments);
   if (kernel.name.starts_with("cudaguard_")) return run_zone_kernel(arguments, stream);
+  if (kernel.name.ends_with("waiting_walk")) return read_beside_wait(kernel, arguments);
   if (kernel.name.starts_with("_Z4walk") || kernel.name.starts_with("_Z9walk_from") ||
       kernel.name.starts_with("_Z10walk_table") || kernel.name.ends_with("_walk"))
     return walk(kernel, arguments, stream);
