@@ -23,7 +23,6 @@ constexpr size_t kEntryBytes = 128;
 
 struct NativePart {
   std::vector<uintptr_t> addresses;
-  bool is_frameworks = false;
   TableId id = 0;
 };
 
@@ -80,7 +79,6 @@ NativePart native_part_of(const NewStack& stack) {
       part.addresses.push_back(address_of(address));
   }
   record_loaded_objects();
-  part.is_frameworks = are_all_in_frameworks(part.addresses);
   return part;
 }
 
@@ -115,7 +113,7 @@ const Stack* intern(const NewStack& stack) {  // NOLINT(misc-no-recursion): a ca
     ids.push_back(kept.id);
   }
   Stack* made = new_stack();
-  *made = {native.addresses, frames, python.outer, backward_caller, native.is_frameworks && depth != 0};
+  *made = {native.addresses, frames, python.outer, backward_caller};
   flight::add_row(TableKind::stack, flight::StackRow{number_of(made), native.id}, std::as_bytes(std::span(ids)));
   depot->bytes += kEntryBytes + frames.size_bytes() + depth * sizeof(TableId);
   return depot->stacks[stack.hash] = made;

@@ -16,7 +16,6 @@ struct Stack {
   std::span<const PythonFrame* const> python;
   OuterFrames outer = OuterFrames::own;
   const Stack* backward_caller = nullptr;  // if those are the forward pass's
-  bool is_python_and_frameworks = false;   // it has no native code of the user's
 };
 
 // Whether one of its Python frames is in a file whose path ends so.

@@ -1,16 +1,13 @@
 #include "stack/recorded_objects.h"
 
-#include <algorithm>
 #include <map>
 #include <utility>
 
-#include "frameworks/table.h"
 #include "record/tables.h"
 #include "support/dynamic_tables.h"
 #include "support/files.h"
 #include "support/lifetime.h"
 #include "support/loaded_objects.h"
-#include "support/text.h"
 
 namespace cudaguard {
 namespace {
@@ -18,18 +15,12 @@ namespace {
 struct RecordedObject {
   uintptr_t end;
   std::string path;
-  bool is_frameworks;
 };
 
 struct RecordedObjects {
   uint64_t loads = 0;
   std::map<uintptr_t, RecordedObject> by_start;
 };
-
-bool is_plumbing(std::string_view path) {
-  return is_framework(path) ||
-         starts_with_any(base_name(path), "python3|libpython3|libcuda.so|libcudart|libc.so|libpthread|libstdc++");
-}
 
 }  // namespace
 
@@ -48,20 +39,11 @@ void record_loaded_objects() {
       recorded->by_start.insert(std::move(known));
       continue;
     }
-    recorded->by_start[object.begin()] = {end, object.path, is_plumbing(object.path)};
+    recorded->by_start[object.begin()] = {end, object.path};
     flight::add_row(flight::TableKind::object,
                     flight::ObjectRow{object.begin(), end, object.bias, flight::add_text(absolute_path(object.path)),
                                       flight::add_text(object.build_id)});
   }
-}
-
-bool are_all_in_frameworks(std::span<const uintptr_t> addresses) {
-  const Locked<RecordedObjects> recorded;
-  return std::ranges::all_of(addresses, [&](uintptr_t address) {
-    const auto after = recorded->by_start.upper_bound(address);
-    return after != recorded->by_start.begin() && address < std::prev(after)->second.end &&
-           std::prev(after)->second.is_frameworks;
-  });
 }
 
 }  // namespace cudaguard

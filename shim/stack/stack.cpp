@@ -79,17 +79,10 @@ std::optional<const Stack*> recognised_stack(ThreadScratch& scratch, uint64_t na
   auto& scratch = per_thread<ThreadScratch>();
   const uint64_t python = python_position();
   const uint64_t key = mix_hash(address_of(__builtin_frame_address(0)), address_of(subject) << 16);
-  // One Python line stands for the whole of a backward pass, so there it says too little of the native frames.
-  const uint64_t site = python != 0 && subject != nullptr && !is_backward_thread() ? mix_hash(key, python) : 0;
-  if (site != 0 && scratch.recent_for(site).hash == site) return scratch.recent_for(site).stack;
-
   const std::optional<uint64_t> recognised = scratch.call_sites.recognise(key);
   const auto known = recognised ? recognised_stack(scratch, *recognised, python) : std::nullopt;
-  const Stack* stack = known ? *known
-                             : walked_stack(scratch, __builtin_return_address(0), python,
-                                            recognised ? std::nullopt : std::optional(key));
-  if (site != 0 && stack != nullptr && stack->is_python_and_frameworks) scratch.recent_for(site) = {site, stack};
-  return stack;
+  if (known) return *known;
+  return walked_stack(scratch, __builtin_return_address(0), python, recognised ? std::nullopt : std::optional(key));
 }
 
 const Stack* capture_tensor_stack() {

@@ -9,7 +9,7 @@ namespace cudaguard {
 const Stack* capture_stack();
 
 // For history that may never be shown: null once the process holds too many distinct stacks.
-// With a `subject`, such as the kernel, a framework's frames below one Python line are walked only once.
+// A `subject`, such as the kernel, keeps apart the many call sites that have one stack pointer.
 const Stack* capture_history_stack(const void* subject = nullptr);
 
 // The same, but cheaper: in a Python program it has only the Python frames.
