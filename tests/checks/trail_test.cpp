@@ -70,6 +70,15 @@ TEST_F(ValueTrail, OldNansInAResultDoNotStayInAWorkspace) {
   EXPECT_EQ(bring_home(tensor(3)).at(0).origin->step.number, 3);
 }
 
+TEST_F(ValueTrail, AScanOfAnUnfinishedResultCountsOnlyOnceItsReaderHasANan) {
+  ValueBuffer states = tensor(1);
+  states.may_be_unfinished = true;
+  launch("cell", {states}, {}, {kHasNan});
+  EXPECT_TRUE(bring_home(tensor(1)).empty());
+  launch("product", {tensor(2)}, {tensor(1)}, {kHasNan});
+  EXPECT_EQ(bring_home(tensor(2)).at(0).origin->step.number, 1);
+}
+
 TEST_F(ValueTrail, AttentionsPaddingIsNotTheOriginOfANanInItsBackwardPass) {
   const ValueBuffer rows = tensor(2, FloatFormat::float32, 3);
   launch("fmha_cutlassF", {tensor(1), rows}, {}, {0, kHasInfinity});

@@ -94,6 +94,23 @@ def filled(by):
     (values[values < 0].mean() if by == "mean" else torch.full_like(values, torch.nan)).cpu()
 
 
+def recurrent(kind):
+    """cuDNN writes each result on several streams, over the NaNs that the pool was left with."""
+    model = getattr(torch.nn, kind)(64, 64, num_layers=2, bidirectional=True).to("cuda", torch.bfloat16)
+    for length in list(range(1, 20)) * 10:
+        leftovers = [torch.full((2048,), torch.nan, device="cuda", dtype=torch.bfloat16) for _ in range(64)]
+        del leftovers
+        results = torch.utils._pytree.tree_leaves(model(torch.ones(length, 2, 64, device="cuda", dtype=torch.bfloat16)))
+        assert all(result.cpu().isfinite().all() for result in results)
+
+
+def alike(_):
+    """One line calls two operators that share a kernel."""
+    ones = torch.ones(32, device="cuda")
+    for operator, operand in (torch.igamma, ones), (torch.igammac, -ones):
+        operator(operand, operand).cpu()
+
+
 def model_and_batch(name):
     if name in VISION:
         import timm

@@ -38,6 +38,21 @@ TEST(Frameworks, TheMeanOfNothingIsNoPlaceholder) {
   EXPECT_THAT(filled_by("full").rules(), testing::IsEmpty());
 }
 
+TEST(Frameworks, AResultThatIsWrittenOnSeveralStreamsIsNoOrigin) {
+  GPU_ONLY();
+  const Outcome outcome = run_preloaded({"python3", source("tests/frameworks/nans.py"), "recurrent", "GRU", "LSTM"},
+                                        {{"CUDAGUARD_VALUES", "nan"}});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.rules(), testing::IsEmpty()) << outcome.err;
+}
+
+TEST(Frameworks, OperatorsThatShareALineAndAKernelAreToldApart) {
+  GPU_ONLY();
+  expect_phrases(
+      run_preloaded({"python3", source("tests/frameworks/nans.py"), "alike", "once"}, {{"CUDAGUARD_VALUES", "nan"}}),
+      {"`igammac` made the first NaN"});
+}
+
 TEST(Frameworks, TritonsSignatureGivesTheType) {
   GPU_ONLY();
   const Outcome outcome = run_preloaded({"python3", source("tests/frameworks/tiles.py"), "untyped_division"},

@@ -26,6 +26,7 @@ struct ValueBuffer {
   bool is_unknown_input = false;  // it is only read, and scanned since it never was before
   bool is_first_use = false;      // no earlier work was seen to have it
   bool is_opaque = false;  // a kernel of the user's takes it as a pointer to a struct, or to another unknown type
+  bool may_be_unfinished = false;  // its operator writes it on several streams, so a scan may see what was left there
   bool is_arena = false;
   bool is_cut_short = false;  // to a product's result, since the rest of its allocation has no known type
   Use use = Use::other;       // unless the launch was measured

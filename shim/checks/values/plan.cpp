@@ -59,14 +59,25 @@ bool can_scan(const ValueBuffer& buffer) {
   return false;
 }
 
-struct LatestScanned : std::unordered_map<uintptr_t, Sequence> {};
+struct ScannedMemory {
+  Sequence allocated = 0;
+  uint64_t stream = 0;
+  bool is_made_on_several_streams = false;
+};
 
-// True the first time. It may forget, which costs one more scan.
-bool note_scanned(const Allocation& memory) {
+struct LatestScanned : std::unordered_map<uintptr_t, ScannedMemory> {};
+
+// It may forget, which costs one more scan. So does a result that was made on several streams, once it is whole.
+void note_scanned(ValueBuffer& buffer, uint64_t stream) {
   constexpr size_t kMostRemembered = 1 << 16;
   const Locked<LatestScanned, BriefLock> latest;
   if (latest->size() == kMostRemembered) latest->clear();
-  return std::exchange((*latest)[memory.address], memory.allocated) != memory.allocated;
+  ScannedMemory& known = (*latest)[buffer.memory.address];
+  buffer.is_first_use =
+      known.allocated != buffer.memory.allocated || (known.is_made_on_several_streams && !buffer.is_new);
+  buffer.may_be_unfinished =
+      buffer.is_new && !buffer.is_first_use && (known.is_made_on_several_streams || known.stream != stream);
+  known = {buffer.memory.allocated, stream, buffer.may_be_unfinished};
 }
 
 // Behind a kernel that waits, a scan would hold up other streams that share its connection to the GPU.
@@ -179,8 +190,10 @@ void set_arenas_aside(Plan& plan, const KernelTraits& traits, const Launch& laun
 
 void choose_scans(Plan& plan, const KernelTraits& traits, const Launch& launch) {
   // A capture does not tell what earlier nodes have had.
-  for (ValueBuffer& buffer : plan.buffers)
-    buffer.is_first_use = launch.runs() ? note_scanned(buffer.memory) : buffer.is_untouched;
+  for (ValueBuffer& buffer : plan.buffers) {
+    buffer.is_first_use = buffer.is_untouched;
+    if (launch.runs()) note_scanned(buffer, launch.stream->identity().number);
+  }
   const uintptr_t first_operand =
       traits.output_place ? whole_work(launch).argument_word(*traits.output_place, sizeof(void*)).value_or(0) : 0;
   const Outputs outputs(plan, traits, first_operand);
@@ -272,7 +285,7 @@ std::shared_ptr<const Plan> plan_for(const Transfer& transfer, const Copy& copy)
   if (to) {
     plan->kind = !transfer.source || is_on_host(transfer.source->address) ? Plan::Kind::from_host : Plan::Kind::copy;
     to->is_scanned = can_scan(*to);
-    if (to->is_scanned && copy.runs()) note_scanned(to->memory);
+    if (to->is_scanned && copy.runs()) note_scanned(*to, copy.stream->identity().number);
     plan->buffers.push_back(*to);
   }
   if (from) plan->buffers.push_back(*from);

@@ -293,6 +293,9 @@ void Trail::follow(const Step& step, std::span<const ScanResult> results, std::v
     changes.back().second = {
         origin_of(step, buffer, found, strongest), buffer, found.kinds, found.oddities, nullptr, step.number};
     const Origin& origin = changes.back().second->origin;
+    changes.back().second->is_guess = buffer.may_be_unfinished &&
+                                      origin->buffer.memory.allocated == buffer.memory.allocated &&
+                                      origin->kind == Kind::computed;
     const bool is_spoilt = (found.kinds & (kHasNan | kHasInfinity)) != 0 && taint_of(buffer) == nullptr &&
                            !buffer.is_new && origin->kind != Kind::meant;
     if (is_spoilt && has_frame_in(plan.stack, "/torch/optim/optimizer.py"))

@@ -28,7 +28,8 @@ class Trail {
     const Stack* test = nullptr;  // the launch that derived it
     uint64_t made_in = 0;         // the number of a step
 
-    bool is_guess = false;  // its type is not known, and it was made from a buffer that has these kinds
+    // Its type is not known, and it was made from a buffer that has these kinds. Or it was scanned before it was whole.
+    bool is_guess = false;
 
     [[nodiscard]] bool has_oddity_in(uint64_t offset, uint64_t bytes) const;
   };
