@@ -302,3 +302,11 @@ SCENARIO(reader_gives_an_infinity_its_type) {
   compute_times<<<1, kElements>>>(result, inverses, zeros, kElements);
   bring_home(result);
 }
+
+SCENARIO(input_has_room_to_spare) {
+  float* counts = device_floats(2 * kElements);
+  float* means = ones_but(1);
+  compute_times<<<1, kElements>>>(counts, ones_but(pick(0, 2)), means, kElements);
+  HERE(compute_divide<<<1, kElements>>>(means, counts, counts, kElements));
+  bring_home(means);
+}

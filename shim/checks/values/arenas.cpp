@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "calls/launches.h"
+#include "state/skipped.h"
 #include "support/lifetime.h"
 
 namespace cudaguard {
@@ -16,8 +18,6 @@ struct DeclaredPointers {
 };
 
 struct DeclaredByAllocation : std::map<uintptr_t, DeclaredPointers> {};
-
-}  // namespace
 
 void note_declared_pointer(const Allocation& memory, uintptr_t pointer, ValueType type) {
   constexpr size_t kMostRemembered = 1 << 14;
@@ -35,6 +35,23 @@ bool is_arena(const Allocation& memory) {
   if (found == all->end()) return false;
   const DeclaredPointers& known = found->second;
   return known.allocated == memory.allocated && known.has_other_places && known.has_other_types;
+}
+
+}  // namespace
+
+void set_arenas_aside(Plan& plan, const KernelTraits& traits, const Launch& launch) {
+  for (const PointerWord& word : pointers_in(launch)) {
+    if (word.block && word.parameter)
+      note_declared_pointer(*word.block, word.address, declared_type(*launch.kernel, traits, *word.parameter));
+  }
+  for (ValueBuffer& buffer : plan.buffers) {
+    if (!is_arena(buffer.memory)) continue;
+    if (buffer.format != FloatFormat::none)
+      count_skipped("allocations that hold several types were not scanned for NaN");
+    buffer.format = FloatFormat::none;
+    buffer.integer_bytes = 0;
+    buffer.is_opaque = buffer.is_arena = true;
+  }
 }
 
 }  // namespace cudaguard

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "evidence/allocation.h"
 #include "evidence/code.h"
+#include "evidence/footprint.h"
 #include "kernels/values.h"
 
 namespace cudaguard {
@@ -28,8 +30,9 @@ struct ValueBuffer {
   bool is_opaque = false;  // a kernel of the user's takes it as a pointer to a struct, or to another unknown type
   bool may_be_unfinished = false;  // its operator writes it on several streams, so a scan may see what was left there
   bool is_arena = false;
-  bool is_cut_short = false;  // to a product's result, since the rest of its allocation has no known type
-  Use use = Use::other;       // unless the launch was measured
+  bool is_cut_short = false;        // to a product's result, since the rest of its allocation has no known type
+  Use use = Use::other;             // unless the launch was measured
+  std::optional<ByteRange> read{};  // if it was measured: the hull of the offsets that it read
 };
 
 struct Plan {

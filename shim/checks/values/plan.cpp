@@ -6,6 +6,7 @@
 #include "calls/launches.h"
 #include "checks/values/arenas.h"
 #include "checks/values/kernel_traits.h"
+#include "checks/values/launch_numbers.h"
 #include "checks/values/outputs.h"
 #include "checks/values/short_writes.h"
 #include "state/allocations.h"
@@ -13,7 +14,6 @@
 #include "state/streams.h"
 #include "state/tensors.h"
 #include "support/brief_lock.h"
-#include "support/hash.h"
 #include "support/lifetime.h"
 #include "support/text.h"
 
@@ -87,68 +87,21 @@ bool may_wait_for_others(const Launch& launch, const KernelTraits& traits) {
   return streams_may_share_connections() && (!any_tensor || std::ranges::any_of(pointers_in(launch), is_shared));
 }
 
-// PyTorch's TensorInfo is a pointer, room for 25 sizes and 25 strides, and the number of dimensions.
-constexpr size_t kTensorInfoDimensions = 25;
-
-// The bytes of a size; zero for any other parameter.
-size_t index_bytes_of(const Parameter& parameter) {
-  const size_t bytes = parameter.size / (2 * kTensorInfoDimensions);
-  return (bytes == 4 || bytes == 8) && parameter.size == 2 * (sizeof(void*) + bytes * kTensorInfoDimensions) ? bytes
-                                                                                                             : 0;
-}
-
-bool is_in_tensor_info(const Kernel& kernel, size_t place) {
-  return std::ranges::any_of(kernel.parameters, [&](const Parameter& each) {
-    return index_bytes_of(each) != 0 && place > each.offset && place < each.offset + each.size;
-  });
-}
-
-// The room that a TensorInfo does not use holds the stack's old words.
-void erase_leftovers(const Kernel& kernel, std::string& arguments) {
-  for (const Parameter& each : kernel.parameters) {
-    const size_t bytes = index_bytes_of(each);
-    if (bytes == 0 || each.offset + each.size > arguments.size()) continue;
-    char* const sizes = &arguments[each.offset + sizeof(void*)];
-    char* const strides = sizes + bytes * kTensorInfoDimensions;
-    char* const dimensions = strides + bytes * kTensorInfoDimensions;
-    const size_t used = bytes * std::min<size_t>(static_cast<uint8_t>(*dimensions), kTensorInfoDimensions);
-    std::fill(sizes + used, strides, 0);
-    std::fill(strides + used, dimensions + sizeof(void*), 0);
-  }
-  // Some take a functor by reference, and never follow it. That address moves with the depth of the caller's stack.
-  constexpr uintptr_t kNearBytes = 1 << 20;
-  const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  for (size_t place = 0; place + sizeof here <= arguments.size(); place += sizeof here) {
-    uintptr_t word = 0;
-    std::memcpy(&word, &arguments[place], sizeof word);
-    if (word - here < kNearBytes) arguments.replace(place, sizeof word, sizeof word, '\0');
-  }
-}
-
-uint64_t numbers_of(const Launch& launch, const KernelTraits& traits) {
-  const Work& work = whole_work(launch);
-  std::string arguments = work.arguments;
-  for (const PointerWord& word : pointers_in(launch)) {
-    const std::optional<Allocation>& buffer = word.tensor ? word.tensor : word.block;
-    const uint64_t offset = buffer ? word.address - buffer->address : 0;
-    if (buffer) std::memcpy(&arguments[word.place], &offset, sizeof offset);
-  }
-  if (traits.takes_tensor_info) erase_leftovers(*launch.kernel, arguments);
-  uint64_t hash = std::hash<std::string>()(arguments);
-  for (const Dimensions& extents : {work.shape.grid, work.shape.block})
-    hash = mix_hash(mix_hash(mix_hash(hash, extents[0]), extents[1]), extents[2]);
-  return hash;
-}
-
-ValueBuffer::Use use_of(const ValueBuffer& buffer, const Footprint& measured) {
+void note_use(ValueBuffer& buffer, const Footprint& measured) {
+  using Use = ValueBuffer::Use;
   const auto is_its = [&](const ArgumentFootprint& each) { return std::ranges::count(each.places, buffer.place) != 0; };
   const auto seen = std::ranges::find_if(measured, is_its);
-  if (seen == measured.end()) return ValueBuffer::Use::none;
-  if (seen->touches.size() != 1) return ValueBuffer::Use::other;
-  const Touch& touch = seen->touches.front();
-  if (touch.kind == AccessKind::write) return ValueBuffer::Use::only_written;
-  const bool reads_end = touch.kind == AccessKind::read && touch.hull.end == seen->buffer_bytes;
-  return reads_end ? ValueBuffer::Use::read_to_its_end : ValueBuffer::Use::other;
+  ByteRange& read = buffer.read.emplace(UINT64_MAX, 0);
+  buffer.use = seen == measured.end() ? Use::none : Use::other;
+  if (seen == measured.end()) return;
+  for (const Touch& touch : seen->touches) {
+    if (touch.kind != AccessKind::write)
+      read = {std::min(read.begin, touch.hull.begin), std::max(read.end, touch.hull.end)};
+  }
+  if (seen->touches.size() != 1) return;
+  const AccessKind kind = seen->touches.front().kind;
+  if (kind == AccessKind::write) buffer.use = Use::only_written;
+  if (kind == AccessKind::read && read.end == seen->buffer_bytes) buffer.use = Use::read_to_its_end;
 }
 
 bool has_buffer(const Plan& plan, const Allocation& memory) {
@@ -170,21 +123,6 @@ void add_operands(Plan& plan, std::span<const ProductOperand> operands, int devi
     buffer.is_cut_short = part.bytes != buffer.memory.size;
     buffer.memory.size = part.bytes;
     buffer.is_opaque = buffer.is_opaque && part.format == FloatFormat::none;
-  }
-}
-
-void set_arenas_aside(Plan& plan, const KernelTraits& traits, const Launch& launch) {
-  for (const PointerWord& word : pointers_in(launch)) {
-    if (word.block && word.parameter)
-      note_declared_pointer(*word.block, word.address, declared_type(*launch.kernel, traits, *word.parameter));
-  }
-  for (ValueBuffer& buffer : plan.buffers) {
-    if (!is_arena(buffer.memory)) continue;
-    if (buffer.format != FloatFormat::none)
-      count_skipped("allocations that hold several types were not scanned for NaN");
-    buffer.format = FloatFormat::none;
-    buffer.integer_bytes = 0;
-    buffer.is_opaque = buffer.is_arena = true;
   }
 }
 
@@ -258,7 +196,7 @@ std::shared_ptr<const Plan> plan_for(const Launch& launch) {
 }
 
 std::shared_ptr<const Plan> measured_plan(Plan plan, const Work& launch, const Footprint& measured) {
-  for (ValueBuffer& buffer : plan.buffers) buffer.use = use_of(buffer, measured);
+  for (ValueBuffer& buffer : plan.buffers) note_use(buffer, measured);
   add_integer_scans(launch, plan);
   return std::make_shared<const Plan>(std::move(plan));
 }

@@ -55,8 +55,12 @@ void add_short_writer(Finding& finding, const Plan& writer, uint64_t written, ui
 Finding unwritten_origin(const ValueOrigin& origin, std::span<const UnwrittenInput> inputs) {
   const Plan& reader = *origin.first_nan.value_or(origin.step).plan;
   const bool is_sure = (origin.kinds & kHasUnwritten) != 0;
+  const uint64_t elements = origin.buffer.memory.size * 8 / bits_of(origin.buffer.format).width;
+  const bool was_read =
+      origin.oddities.count == elements ||
+      std::ranges::any_of(reader.buffers, [](const ValueBuffer& each) { return each.read.has_value(); });
   Finding finding(Rule::value_unwritten, "{} made a NaN {}from memory that nothing wrote, in {}", work_name(reader),
-                  is_sure ? "" : "probably ",
+                  is_sure && was_read ? "" : "probably ",
                   inputs.size() > 1 ? text("one of {} buffers", inputs.size()) : buffer_text(origin.buffer));
   finding.at = reader.stack;
   if (reader.kernel != nullptr) name_kernel(finding, reader.kernel->symbol);
@@ -66,8 +70,9 @@ Finding unwritten_origin(const ValueOrigin& origin, std::span<const UnwrittenInp
       finding.detail("buffer", text("a {} that is written only in part", buffer_text(input.buffer)));
     add_unwritten_input(finding, input);
   }
+  if (!was_read)
+    finding.note("this launch's reads were not measured: if it keeps to the written part, it made the NaN itself");
   if (inputs.size() > 1) return finding.help("{}", kInitialise);
-  const uint64_t elements = origin.buffer.memory.size * 8 / bits_of(origin.buffer.format).width;
   const uint64_t written = ~origin.oddities.not_first_unwritten;
   const bool stopped_short =
       is_sure && written != 0 && written + origin.oddities.count == elements && origin.step.plan.get() != &reader;

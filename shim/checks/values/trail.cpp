@@ -79,6 +79,13 @@ bool Trail::Taint::has_oddity_in(uint64_t offset, uint64_t bytes) const {
   return holds(first_oddity(oddities)) || holds(oddities.end - 1) || is_within_run;
 }
 
+bool Trail::Taint::is_passed_over_in(const ValueBuffer& given) const {
+  const uint64_t width = element_bytes_of(buffer);
+  const ByteRange span =
+      is_guess ? ByteRange{0, given.memory.size} : ByteRange{first_oddity(oddities) * width, oddities.end * width};
+  return given.read && !given.read->overlaps(span);
+}
+
 const Trail::Taint* Trail::taint_of(const ValueBuffer& buffer) const {
   const auto found = taints_.find(buffer.memory.address);
   return found != taints_.end() && found->second.buffer.memory.allocated == buffer.memory.allocated ? &found->second
@@ -94,8 +101,7 @@ const Trail::Taint* Trail::strongest_input(const Plan& plan) const {
   const Taint* strongest = carried_ && carried_by_ == plan.position ? &*carried_ : nullptr;
   for (const ValueBuffer& buffer : plan.buffers) {
     const Taint* taint = taint_of(buffer);
-    // A launch that was seen not to read a buffer has not computed with its unwritten part.
-    if (taint == nullptr || (taint->kinds == kHasUnwritten && buffer.use == ValueBuffer::Use::none)) continue;
+    if (taint == nullptr || (taint->kinds == kHasUnwritten && taint->is_passed_over_in(buffer))) continue;
     if (taint->origin->kind == Kind::meant && is_attentions_padding(plan, buffer, taint->kinds)) continue;
     if (strongest == nullptr || rank(taint) < rank(strongest)) strongest = taint;
   }
@@ -177,9 +183,7 @@ void Trail::drop_false_inputs(const Plan& plan, std::span<const ScanResult> resu
   for (const ValueBuffer& buffer : plan.buffers) {
     const ScanResult* found = buffer.is_scanned ? next++ : nullptr;
     const Taint* own = found != nullptr && (found->kinds & ~kHasUnwritten) != 0 ? taint_of(buffer) : nullptr;
-    const bool is_filled =
-        own != nullptr && own->kinds == kHasUnwritten &&
-        (buffer.use == ValueBuffer::Use::only_written || found->oddities.count < own->oddities.count);
+    const bool is_filled = own != nullptr && own->kinds == kHasUnwritten && found->oddities.count < own->oddities.count;
     if (buffer.is_arena || is_filled) clear(buffer);
   }
 }
@@ -293,9 +297,8 @@ void Trail::follow(const Step& step, std::span<const ScanResult> results, std::v
     changes.back().second = {
         origin_of(step, buffer, found, strongest), buffer, found.kinds, found.oddities, nullptr, step.number};
     const Origin& origin = changes.back().second->origin;
-    changes.back().second->is_guess = buffer.may_be_unfinished &&
-                                      origin->buffer.memory.allocated == buffer.memory.allocated &&
-                                      origin->kind == Kind::computed;
+    changes.back().second->is_guess =
+        buffer.may_be_unfinished && origin->kind == Kind::computed && origin->step.plan->position == plan.position;
     const bool is_spoilt = (found.kinds & (kHasNan | kHasInfinity)) != 0 && taint_of(buffer) == nullptr &&
                            !buffer.is_new && origin->kind != Kind::meant;
     if (is_spoilt && has_frame_in(plan.stack, "/torch/optim/optimizer.py"))

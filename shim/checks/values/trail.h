@@ -32,6 +32,8 @@ class Trail {
     bool is_guess = false;
 
     [[nodiscard]] bool has_oddity_in(uint64_t offset, uint64_t bytes) const;
+    // The launch was seen to read none of its oddities.
+    [[nodiscard]] bool is_passed_over_in(const ValueBuffer& given) const;
   };
 
   [[nodiscard]] const Taint* taint_of(const ValueBuffer& buffer) const;
