@@ -38,6 +38,7 @@ std::vector<Case> library_cases() {
       {"product_shares_an_arena_with_integers", {}, {}, {{"CUDAGUARD_VALUES", "nan"}}},
       {"product_races_for_its_result", {kRace}, {"a cuBLAS product writes", "offsets 524286 to 524287"}, kFull},
       {"product_is_replayed_over_a_freed_input", {"capture/freed-memory"}, {"a tensor of 524288 bytes"}, kFull},
+      {"product_repeats_a_shape_in_other_memory", {kRace}, {"offsets 2048 to 2049"}, kFull},
       {"product_races_between_columns", {kRace}, {"offsets 2048 to 2049"}, kFull},
       {"product_races_for_its_input", {kRace}, {"a cuBLAS product reads", "a copy writes", "offsets 0 to 1023"}, kFull},
       {"product_races_late_in_a_batch", {kRace}, {"a cuBLAS product reads", "offsets 1048576 to 1048577"}, kFull},

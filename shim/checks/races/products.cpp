@@ -15,20 +15,20 @@ struct LatestProduct {
 };
 
 // Of a batch whose matrices are interleaved or the same, the first stands for all.
-void append_matrix(const Matrix& matrix, uintptr_t address, AccessKind kind, std::vector<MemoryUse>& uses) {
-  const uint64_t bytes = bytes_of_type(matrix.type.value_or(-1));
-  const int64_t line = matrix.is_row_major ? matrix.columns : matrix.rows;
-  const int64_t lines = matrix.is_row_major ? matrix.rows : matrix.columns;
-  const int64_t pitch = matrix.leading_dimension;
+void append_matrix(const ProductOperand& matrix, std::vector<MemoryUse>& uses) {
+  const uint64_t bytes = bytes_of_type(matrix.type);
+  const int64_t line = matrix.line_length;
+  const int64_t lines = matrix.lines;
+  const int64_t pitch = matrix.pitch;
   if (bytes == 0 || line <= 0 || lines <= 0 || pitch < line) return;
   const bool is_stacked =
       matrix.batch_count > 1 && matrix.batch_stride % pitch == 0 && matrix.batch_stride / pitch >= lines;
-  const Operand operand{address, true, pitch * bytes,
+  const Operand operand{matrix.address, true, pitch * bytes,
                         static_cast<uint64_t>(is_stacked ? matrix.batch_stride / pitch : 0)};
   const Transfer extent{operand, std::nullopt, line * bytes, static_cast<uint64_t>(lines),
                         static_cast<uint64_t>(is_stacked ? matrix.batch_count : 1)};
   const size_t before = uses.size();
-  append_side(extent, operand, kind, uses);
+  append_side(extent, operand, matrix.is_result ? AccessKind::write : AccessKind::read, uses);
   if (uses.size() != before && uses.back().addresses.end > uses.back().buffer.end()) uses.pop_back();
 }
 
@@ -51,8 +51,7 @@ std::optional<Product> launched_product(const RawLibraryCall& call) {
 }
 
 void append_uses(const RawLibraryCall& product, std::vector<MemoryUse>& uses) {
-  for (const auto& [matrix, address, is_result] : operands_of(product))
-    append_matrix(matrix, address, is_result ? AccessKind::write : AccessKind::read, uses);
+  for (const ProductOperand& operand : operands_of(product)) append_matrix(operand, uses);
 }
 
 }  // namespace cudaguard

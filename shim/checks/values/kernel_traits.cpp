@@ -112,10 +112,9 @@ ValueType type_of(const flight::TensorLayout& layout) {
 }
 
 TypedPart part_among(std::span<const ProductOperand> operands, const Allocation& memory) {
-  for (const auto& [matrix, address, is_result] : operands) {
-    const FloatFormat format = format_of_library_type(matrix.type.value_or(-1));
-    const int64_t lines = matrix.is_row_major ? matrix.rows : matrix.columns;
-    const uint64_t elements = (matrix.batch_count - 1) * matrix.batch_stride + lines * matrix.leading_dimension;
+  for (const auto& [address, type, line_length, lines, pitch, batch_count, batch_stride, is_result] : operands) {
+    const FloatFormat format = format_of_library_type(type);
+    const uint64_t elements = (batch_count - 1) * batch_stride + lines * pitch;
     const uint64_t bytes = std::min<uint64_t>(elements * bits_of(format).width / 8, memory.size);
     if (address == memory.address && format != FloatFormat::none && (bytes == memory.size || (is_result && bytes != 0)))
       return {format, bytes};

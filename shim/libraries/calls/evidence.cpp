@@ -9,18 +9,6 @@
 namespace cudaguard {
 namespace {
 
-int64_t value_of(ParameterKind kind, uint64_t word, bool has_wide_sizes) {
-  switch (kind) {
-    case ParameterKind::size:
-    case ParameterKind::integer: return has_wide_sizes ? static_cast<int64_t>(word) : static_cast<int32_t>(word);
-    case ParameterKind::choice:
-    case ParameterKind::operation:
-    case ParameterKind::type: return static_cast<int32_t>(word);
-    case ParameterKind::letter: return static_cast<unsigned char>(word);
-    default: return static_cast<int64_t>(word);
-  }
-}
-
 void add_plain_shapes(LibraryCall& call) {
   constexpr int kRowMajor = 2;
   const auto value = [&](std::string_view name) { return call.argument(name)->value; };
@@ -68,6 +56,18 @@ LibraryCall read_call(const RawLibraryCall& raw, bool describes_memory) {
 }
 
 }  // namespace
+
+int64_t value_of(ParameterKind kind, uint64_t word, bool has_wide_sizes) {
+  switch (kind) {
+    case ParameterKind::size:
+    case ParameterKind::integer: return has_wide_sizes ? static_cast<int64_t>(word) : static_cast<int32_t>(word);
+    case ParameterKind::choice:
+    case ParameterKind::operation:
+    case ParameterKind::type: return static_cast<int32_t>(word);
+    case ParameterKind::letter: return static_cast<unsigned char>(word);
+    default: return static_cast<int64_t>(word);
+  }
+}
 
 LibraryCall read_library_values(const RawLibraryCall& raw) { return read_call(raw, false); }
 LibraryCall read_library_call(const RawLibraryCall& raw) { return read_call(raw, true); }

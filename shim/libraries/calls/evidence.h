@@ -5,6 +5,9 @@
 
 namespace cudaguard {
 
+// The upper half of a narrow argument's word may hold anything.
+int64_t value_of(ParameterKind kind, uint64_t word, bool has_wide_sizes);
+
 // With nothing said of memory, which is cheaper.
 LibraryCall read_library_values(const RawLibraryCall& raw);
 

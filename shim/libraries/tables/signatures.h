@@ -7,6 +7,7 @@
 
 namespace cudaguard {
 
+// From `size` on, they are numbers.
 enum class ParameterKind {
   handle,     // the library's handle
   pointer,    // a descriptor, a stream or host memory

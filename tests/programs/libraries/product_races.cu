@@ -32,10 +32,12 @@ struct Product {
     return reinterpret_cast<char*>(data);
   }
 
-  void multiply(int ldc) const {
-    show(HERE(cublasGemmEx(blas, kAsItIs, kAsItIs, kSide, kSide, kSide, &kOne, a, CUDA_R_16F, kSide, b, CUDA_R_16F,
-                           kSide, &kZero, c, CUDA_R_16F, ldc, kComputeInFloat, kDefaultAlgorithm)));
+  [[nodiscard]] int gemm(int ldc) const {
+    return cublasGemmEx(blas, kAsItIs, kAsItIs, kSide, kSide, kSide, &kOne, a, CUDA_R_16F, kSide, b, CUDA_R_16F, kSide,
+                        &kZero, c, CUDA_R_16F, ldc, kComputeInFloat, kDefaultAlgorithm);
   }
+
+  void multiply(int ldc) const { show(HERE(gemm(ldc))); }
 
   void multiply_three(long long stride_of_a) const {
     constexpr long long kStride = kSide * kSide;
@@ -107,4 +109,16 @@ SCENARIO(product_races_between_rows) {
   show(HERE(cublasLtMatmul(product.lt, description, &kOne, product.a, square, product.b, narrow, &kZero, product.c,
                            narrow, product.c, narrow, nullptr, nullptr, 0, product.stream)));
   product.clear(product.c + kLine / 2 - pick(kHalf, size_t{0}));
+}
+
+// The last product has the first one's numbers, and the second one's result.
+SCENARIO(product_repeats_a_shape_in_other_memory) {
+  Product product;
+  show(product.gemm(2 * kSide));
+  product.c = Product::room();
+  cudaDeviceSynchronize();
+  show(product.gemm(kSide));
+  cudaDeviceSynchronize();
+  product.multiply(2 * kSide);
+  product.clear(product.c + pick(2 * kLine, kLine));
 }
