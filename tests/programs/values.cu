@@ -33,7 +33,7 @@ static float* ones_but(float odd) {
 }
 
 static void bring_home(const float* data, int count = kElements) {
-  std::array<float, kElements> values{};
+  std::array<float, 2 * kElements> values{};
   show(cudaMemcpy(values.data(), data, count * sizeof(float), cudaMemcpyDeviceToHost));
 }
 

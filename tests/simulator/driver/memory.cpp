@@ -43,12 +43,22 @@ char* map(size_t bytes, int protection) {
       mmap(nullptr, bytes + 4096, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
 }
 
+// On a GPU, an index that has wrapped leads to no memory of the host's. Under qemu it would, without this gap.
+char* device_addresses(size_t bytes) {
+  constexpr size_t kWrapped = size_t{8} << 30;
+  const size_t gap = bytes >= kWrapped ? kWrapped : 0;
+  char* start = map(gap + bytes, PROT_NONE);
+  if (start == MAP_FAILED || gap == 0) return start;
+  munmap(start, gap);
+  return start + gap;
+}
+
 }  // namespace
 
 CUresult allocate(CUdeviceptr* address, size_t bytes, Kind kind) {
   if (bytes > free_memory(current->device)) return CUDA_ERROR_OUT_OF_MEMORY;
   char* contents = map(bytes, PROT_READ | PROT_WRITE);
-  char* seen = kind == Kind::device ? map(bytes, PROT_NONE) : contents;
+  char* seen = kind == Kind::device ? device_addresses(bytes) : contents;
   if (contents == MAP_FAILED || seen == MAP_FAILED) return CUDA_ERROR_OUT_OF_MEMORY;  // the kernel limits mappings
   *address = reinterpret_cast<CUdeviceptr>(seen);
   state().blocks[*address] = {bytes, kind, current->device, contents};
