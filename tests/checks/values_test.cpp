@@ -41,7 +41,7 @@ SCENARIO_CASES(
      {kFirstNan},
      {"the trail of an infinity breaks at `compute_divide_untyped`", "`compute_times` made a NaN of it"},
      kNan},
-    {"floats_share_an_arena_with_integers", {}, {}, kNan},
+    {"floats_share_an_arena_with_integers", {}, {}, kNan}, {"floats_lead_a_struct_that_has_integers", {}, {}, kNan},
     {"nan_is_in_the_second_half_of_an_allocation", {kFirstNan}, {"`compute_divide` made", "at element 71"}, kNan},
     {"input_has_room_to_spare", {kFirstNan}, {"`compute_divide` made the first NaN"}, {{"CUDAGUARD_MODE", "full"}}},
     {"input_has_room_to_spare",

@@ -310,3 +310,22 @@ SCENARIO(input_has_room_to_spare) {
   HERE(compute_divide<<<1, kElements>>>(means, counts, counts, kElements));
   bring_home(means);
 }
+
+struct Ranked {
+  float scores[kElements];
+  int places[kElements];
+};
+
+__global__ void compute_integers_ranked(Ranked* out, const Ranked* from, const int*, int) {
+  reinterpret_cast<int*>(out)[threadIdx.x] = reinterpret_cast<const int*>(from)[threadIdx.x];
+}
+
+// The floats have the struct's own address, and a place of -1 is a NaN as a float.
+SCENARIO(floats_lead_a_struct_that_has_integers) {
+  auto* ranked = reinterpret_cast<Ranked*>(device_floats(2 * kElements));
+  auto* blank = reinterpret_cast<Ranked*>(device_floats(2 * kElements));
+  cudaMemset(blank, 0xFF, sizeof *blank);
+  compute_integers_ranked<<<1, 2 * kElements>>>(ranked, blank, reinterpret_cast<int*>(blank), 2 * kElements);
+  compute_times<<<1, kElements>>>(ranked->scores, ones_but(1), ones_but(1), kElements);
+  bring_home(ranked->scores, 2 * kElements);
+}

@@ -25,7 +25,7 @@ void note_declared_pointer(const Allocation& memory, uintptr_t pointer, ValueTyp
   if (all->size() == kMostRemembered) all->erase(all->begin());
   DeclaredPointers& known = (*all)[memory.address];
   if (known.first == 0 || known.allocated != memory.allocated) known = {memory.allocated, pointer, type};
-  known.has_other_places = known.has_other_places || pointer != known.first;
+  known.has_other_places = known.has_other_places || pointer != known.first || type.may_have_parts;
   known.has_other_types = known.has_other_types || type != known.type;
 }
 

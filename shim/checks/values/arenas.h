@@ -7,7 +7,8 @@
 
 namespace cudaguard {
 
-// Takes the type from each buffer that kernels have been given at several places, and under several types.
+// Takes the type from each buffer that kernels have been given under several types, at several places or once as a
+// struct.
 void set_arenas_aside(Plan& plan, const KernelTraits& traits, const Launch& launch);
 
 }  // namespace cudaguard

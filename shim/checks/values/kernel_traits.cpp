@@ -31,7 +31,10 @@ ValueType type_named(std::string_view name) {
 
 ValueType pointee_of(std::string_view type) {
   if (std::ranges::count(type, '*') != 1) return {};
-  return type_named(type.substr(0, std::min(type.find('*'), type.find(" const"))));
+  const std::string_view name = type.substr(0, std::min(type.find('*'), type.find(" const")));
+  ValueType pointee = type_named(name);
+  pointee.may_have_parts = pointee == ValueType{} && name != "void";
+  return pointee;
 }
 
 FloatFormat format_of_library_type(int type) {

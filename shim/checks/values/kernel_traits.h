@@ -10,7 +10,8 @@ namespace cudaguard {
 
 struct ValueType {
   FloatFormat format = FloatFormat::none;
-  uint8_t integer_bytes = 0;  // only of those that are wide enough to show the pattern of fresh memory
+  uint8_t integer_bytes = 0;    // only of those that are wide enough to show the pattern of fresh memory
+  bool may_have_parts = false;  // a struct, or bytes that a kernel may divide among several types
 
   bool operator==(const ValueType&) const = default;
 };
