@@ -20,6 +20,7 @@ struct MachineCode {
   static constexpr uint64_t kBarrier = 0xB1D;
 
   // Operations: the lowest nine bits, since the next three tell the kinds of operands.
+  static constexpr uint64_t kIndirectBranch = 0x149;
   static constexpr uint64_t kExit = 0x14D;
   static constexpr uint64_t kGenericLoad = 0x180;
   static constexpr uint64_t kGlobalLoad = 0x181;

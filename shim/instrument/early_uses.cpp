@@ -1,13 +1,13 @@
 #include "instrument/early_uses.h"
 
 #include "gpu/fatbin.h"
+#include "gpu/machine_code.h"
 #include "instrument/measures.h"
 
 namespace cudaguard {
 namespace {
 
 bool may_follow_a_wait(const MachineCode& code, uint64_t at) {
-  constexpr uint64_t kIndirectBranch = 0x149;
   constexpr uint64_t kSharedAtomic = 0x18C;
   constexpr uint64_t kSharedSwap = 0x18D;
   constexpr uint64_t kMbarrier = 0x1A7;
@@ -16,7 +16,7 @@ bool may_follow_a_wait(const MachineCode& code, uint64_t at) {
                                    MachineCode::kBarrier & 0x1FF,
                                    MachineCode::kWarpSync & 0x1FF,
                                    MachineCode::kSharedLoad,
-                                   kIndirectBranch,
+                                   MachineCode::kIndirectBranch,
                                    kSharedAtomic,
                                    kSharedSwap,
                                    kMbarrier,
@@ -24,8 +24,7 @@ bool may_follow_a_wait(const MachineCode& code, uint64_t at) {
   return code.is_call(at) || std::ranges::count(kOperations, code.operation(at)) != 0;
 }
 
-}  // namespace
-
+// No thread that is in the code before this offset can have waited, or have heard from one that has.
 uint64_t end_of_unwaited_code(const MachineCode& code) {
   uint64_t end = 0;
   while (end < code.bytes.size() && !may_follow_a_wait(code, end)) end += MachineCode::kBytes;
@@ -36,6 +35,8 @@ uint64_t end_of_unwaited_code(const MachineCode& code) {
   }
   return end;
 }
+
+}  // namespace
 
 bool may_use_buffers_early(const Subject& launch) {
   return (launch.shape.overlaps_previous || launch.is_in_graph()) && launch.cubin &&

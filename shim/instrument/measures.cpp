@@ -18,6 +18,13 @@ KernelHabits habits_of(const Kernel& kernel) {
   return found != known->by_symbol_hash.end() ? found->second : KernelHabits{};
 }
 
+std::optional<KernelLimits> first_limits_of(CUfunction function, const Kernel& kernel) {
+  using KnownLimits = Locked<std::optional<KernelLimits>>;
+  if (const auto known = *KnownLimits(kernel.slots)) return known;
+  const std::optional<KernelLimits> limits = query_limits({function, kernel.is_library_kernel}, {});
+  return *KnownLimits(kernel.slots) = limits;
+}
+
 std::vector<ConstantRead> constants_read_by(const Kernel& kernel) {
   const Locked<KnownHabits> known;
   const auto found = known->constants_by_symbol_hash.find(std::hash<std::string_view>()(kernel.symbol));

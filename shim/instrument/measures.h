@@ -2,6 +2,7 @@
 #pragma once
 
 #include "evidence/code.h"
+#include "gpu/kernel.h"
 #include "instrument/constant_reads.h"
 #include "instrument/kernel_habits.h"
 #include "support/lifetime.h"
@@ -20,6 +21,9 @@ inline KernelMeasures measures_of(const Kernel& kernel) { return *Locked<KernelM
 
 // From its machine code, and so known once its module is loaded.
 KernelHabits habits_of(const Kernel& kernel);
+
+// As they were when the driver first gave them.
+std::optional<KernelLimits> first_limits_of(CUfunction function, const Kernel& kernel);
 std::vector<ConstantRead> constants_read_by(const Kernel& kernel);
 void record_habits_in(std::string_view cubin);
 

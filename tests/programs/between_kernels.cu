@@ -82,11 +82,16 @@ extern "C" __global__ void looping_waiting_walk(float* data, long first, long ro
 
 namespace {
 
-void read_early(void (*kernel)(float*, long, long, int, Step), cudaStream_t stream, float* data) {
+template <class... Parameters>
+void launch_early(void (*kernel)(Parameters...), int threads, cudaStream_t stream, Parameters... arguments) {
   cudaLaunchAttribute overlap{cudaLaunchAttributeProgrammaticStreamSerialization};
   overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{dim3(1), dim3(kCount), 0, stream, &overlap, 1};
-  HERE(cudaLaunchKernelEx(&config, kernel, data, 0L, 1L, kCount, Step::read));
+  const cudaLaunchConfig_t config{dim3(1), dim3(threads), 0, stream, &overlap, 1};
+  HERE(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+void read_early(void (*kernel)(float*, long, long, int, Step), cudaStream_t stream, float* data) {
+  launch_early(kernel, kCount, stream, data, 0L, 1L, kCount, Step::read);
 }
 
 template <class Queue>
@@ -237,10 +242,7 @@ SCENARIO(dependent_launch_loads_a_stale_pointer) {
   const float* pointer = pick<float*>(nullptr, settled_zeros());
   auto* table = reinterpret_cast<float**>(device_floats(2));
   cudaMemcpy(table, &pointer, sizeof pointer, cudaMemcpyHostToDevice);
-  cudaLaunchAttribute overlap{cudaLaunchAttributeProgrammaticStreamSerialization};
-  overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{dim3(1), dim3(1), 0, new_stream(), &overlap, 1};
-  HERE(cudaLaunchKernelEx(&config, store_indirectly_far, table, 0L));
+  launch_early(store_indirectly_far, 1, new_stream(), table, 0L);
   show(cudaDeviceSynchronize() != cudaSuccess);
 }
 

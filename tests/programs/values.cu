@@ -269,10 +269,6 @@ SCENARIO(reader_gives_the_type) {
   bring_home(squares);
 }
 
-__global__ void compute_integers_kept(int* out, const int* from, const int*, int) {
-  out[threadIdx.x] = from[threadIdx.x];
-}
-
 // As a float, an index of -1 is a NaN.
 SCENARIO(floats_share_an_arena_with_integers) {
   float* arena = device_floats(2 * kElements);
@@ -282,7 +278,7 @@ SCENARIO(floats_share_an_arena_with_integers) {
   for (int round = 0; round < 2; round++) {
     compute_times<<<1, kElements>>>(arena, ones_but(1), ones_but(1), kElements);
     bring_home(arena, 2 * kElements);
-    compute_integers_kept<<<1, kElements>>>(indices, none, none, kElements);
+    compute_integers_copied<<<1, kElements>>>(indices, none, none, kElements);
   }
 }
 

@@ -49,7 +49,6 @@ constexpr auto kLoggingPatches = [] {
 
 struct BlockHistory {
   uint32_t samples = 0;
-  std::optional<bool> has_static_shared;
   std::map<std::pair<CUmodule, uint32_t>, std::vector<KernelLine>> lines;  // each takes a run of the helper
 };
 
@@ -57,13 +56,8 @@ struct BlockHistory {
 // With `--access all` they stay on, and serve the module's other kernels too.
 bool has_nothing_to_log(const Subject& subject) {
   if (subject.shape.dynamic_shared != 0 || options().access == AccessChecks::all) return false;
-  std::optional<bool> has_shared = Locked<BlockHistory>(subject.kernel->slots)->has_static_shared;
-  if (!has_shared) {
-    const std::optional<KernelLimits> limits = query_limits({subject.function, subject.kernel->is_library_kernel}, {});
-    has_shared = !limits || limits->static_shared != 0;
-    Locked<BlockHistory>(subject.kernel->slots)->has_static_shared = has_shared;
-  }
-  return !*has_shared;
+  const std::optional<KernelLimits> limits = first_limits_of(subject.function, *subject.kernel);
+  return limits && limits->static_shared == 0;
 }
 
 // Empty if it is logged.

@@ -175,7 +175,6 @@ bool ValueFlow::surely_runs(uint64_t at, uint64_t from, uint64_t to) const {
 }
 
 ValueFlow::Registers ValueFlow::follow(const Registers& start, uint64_t from, uint64_t to) {
-  constexpr uint64_t kIndirectBranch = 0x149;
   std::map<uint64_t, Registers> before{{from + MachineCode::kBytes, start}};
   for (std::set<uint64_t> due{from + MachineCode::kBytes}; !due.empty();) {
     const uint64_t at = due.extract(due.begin()).value();
@@ -185,7 +184,7 @@ ValueFlow::Registers ValueFlow::follow(const Registers& start, uint64_t from, ui
     if (code_.is_slow_division(at)) continue;  // it gives what the path around it does
     Registers after = before.at(at);
     work_ += 1 + after.size();
-    if (!is_whole() || operation == kIndirectBranch) return {};
+    if (!is_whole() || operation == MachineCode::kIndirectBranch) return {};
     if (code_.is_call(at)) after.clear();
     if (!is_logged(operation)) execute(at, after);
     if (!surely_runs(at, from, to)) keep_common(after, before.at(at));

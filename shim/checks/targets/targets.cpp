@@ -4,6 +4,7 @@
 
 #include "checks/targets/rules.h"
 #include "diagnose/failures.h"
+#include "instrument/measures.h"
 #include "stack/origin.h"
 #include "state/modules.h"
 #include "support/lifetime.h"
@@ -11,21 +12,15 @@
 namespace cudaguard {
 namespace {
 
-KernelLimits limits_of(CUfunction function, const Kernel& kernel) {
-  using KnownLimits = Locked<std::optional<KernelLimits>>;
-  if (const auto known = *KnownLimits(kernel.slots)) return *known;
-  const KernelLimits limits = query_limits({function, kernel.is_library_kernel}, {}).value_or(KernelLimits{});
-  return KnownLimits(kernel.slots)->emplace(limits);
-}
-
 // These choose their kernels by the GPU at hand, so on another they would launch something else.
 bool chooses_by_gpu(std::string_view file) { return !nvidia_library(file).empty(); }
 
 void check_launch_on_targets(const KernelCall& call) {
   const auto& [function, shape, each_argument, extra] = call;
   const Kernel& kernel = kernel_of(function);
+  const KernelLimits limits = first_limits_of(function, kernel).value_or(KernelLimits{});
   for (const int target : options().targets) {
-    const auto finding = check_target_launch(kernel.symbol, shape, limits_of(function, kernel), target);
+    const auto finding = check_target_launch(kernel.symbol, shape, limits, target);
     if (finding && !chooses_by_gpu(calling_file(capture_stack()))) publish(*finding);
   }
 }

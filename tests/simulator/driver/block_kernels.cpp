@@ -59,9 +59,7 @@ class ThreadScript {
   [[nodiscard]] bool is(std::string_view part) const { return name_.find(part) != std::string::npos; }
 
   [[nodiscard]] uint64_t find(uint64_t operation, int skipped = 0) const {
-    uint64_t at = 0;
-    while (at < code_.bytes.size() && (code_.operation(at) != operation || skipped-- > 0)) at += MachineCode::kBytes;
-    return code_address_of(name_) + at;
+    return code_address_of(name_) + offset_in(code_, operation, skipped);
   }
 
   void shared(Action action, uint32_t element, uint32_t value = 0) {

@@ -54,9 +54,7 @@ CUdeviceptr pointer_in(CUdeviceptr table, CUstream stream) {
 // It matters on which side of the kernel's wait its load is, so that has its place in the real code.
 void read_beside_wait(const CUfunc_st& kernel, const std::string& packed) {
   using cudaguard::MachineCode;
-  const MachineCode code{machine_code_of(kernel), 90};
-  uint64_t at = 0;
-  while (at < code.bytes.size() && code.operation(at) != MachineCode::kGlobalLoad) at += MachineCode::kBytes;
+  const uint64_t at = offset_in({machine_code_of(kernel), 90}, MachineCode::kGlobalLoad);
   for (running_thread = 0; running_thread < argument<uint32_t>(packed, 24); running_thread++) {
     show_to_patch(at / MachineCode::kBytes, argument<CUdeviceptr>(packed, 0) + running_thread * sizeof(float),
                   sizeof(float), AccessKind::read);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "kernels/access.h"
+#include "shim/gpu/machine_code.h"
 #include "shim/instrument/sanitizer_abi.h"
 #include "simulator/driver/state.h"
 #include "simulator/host_memory.h"
@@ -44,6 +45,14 @@ bool announce_launch(const CUfunc_st& kernel, std::array<unsigned, 3> grid, std:
 void bind_to_patches(CUgraph_st& instance);
 
 std::string_view machine_code_of(const CUfunc_st& kernel);
+
+// Of the first instruction that has this operation, after `skipped` others.
+inline uint64_t offset_in(const cudaguard::MachineCode& code, uint64_t operation, int skipped = 0) {
+  uint64_t at = 0;
+  while (at < code.bytes.size() && (code.operation(at) != operation || skipped-- > 0))
+    at += cudaguard::MachineCode::kBytes;
+  return at;
+}
 
 void run_block_kernel(const CUfunc_st& kernel, const Shape& shape, const std::string& packed, CUstream stream);
 
