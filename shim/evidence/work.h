@@ -73,7 +73,8 @@ struct Graph {
     size_t kernel;
     size_t argument;
     uintptr_t pointer;
-    Sequence tensor = 0;  // when it was allocated, if the buffer is a tensor outside any graph's pool
+    Sequence tensor = 0;         // when it was allocated, if the buffer is a tensor outside any graph's pool
+    bool is_input_only = false;  // of products, or behind TMA descriptors, which clip what they store
   };
   std::vector<Work> kernels;
   std::vector<BufferUse> buffers;

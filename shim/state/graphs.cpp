@@ -47,9 +47,9 @@ std::vector<Graph::BufferUse> buffers_of(const Work& launch, std::span<const uin
       const auto tensor = tensor_at(pointer);
       if (tensor && tensor->freed == 0 && !tensor->in_graph_pool) {
         watch_tensor(pointer);
-        uses.push_back({tensor->address, 0, argument.index, pointer, tensor->allocated});
+        uses.push_back({tensor->address, 0, argument.index, pointer, tensor->allocated, is_struct});
       } else {
-        uses.push_back({block->address, 0, argument.index, pointer});
+        uses.push_back({block->address, 0, argument.index, pointer, 0, is_struct});
       }
     }
   }
@@ -71,7 +71,8 @@ struct GraphUnderConstruction {
 
   void add_use(Graph::BufferUse use, size_t kernels_before) {
     use.kernel += kernels_before;
-    buffers.try_emplace({use.buffer, use.tensor}, use);
+    Graph::BufferUse& first = buffers.try_emplace({use.buffer, use.tensor}, use).first->second;
+    first.is_input_only = first.is_input_only && use.is_input_only;
   }
 
   void add_kernels_of(const GraphUnderConstruction& other, bool with_buffers) {

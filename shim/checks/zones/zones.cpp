@@ -156,8 +156,9 @@ void ZoneChecker::before(const Replay& replay) {
   Watch watch(replay, {has_one_kernel ? replay.graph->kernels[0].kernel : nullptr, replay.stack});
   // What a graph holds may be stale.
   if (replay.graph) {
-    for (const Graph::BufferUse& use : replay.graph->buffers)
-      watch.add({0, use.pointer, {}, tensor_at(use.pointer), live_allocation_at(use.pointer)});
+    for (const Graph::BufferUse& use : replay.graph->buffers) {
+      if (!use.is_input_only) watch.add({0, use.pointer, {}, tensor_at(use.pointer), live_allocation_at(use.pointer)});
+    }
   }
   std::move(watch).begin();
 }
