@@ -42,10 +42,13 @@ uint64_t hash_kernel_and_shape(const Kernel* kernel, const LaunchShape& shape) {
 uint64_t hash_of_all_but_pointers(const Work& work) {
   uint64_t hash = 1;
   for (const auto& [offset, size] : work.kernel->parameters) {
-    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-      const uint64_t word = work.argument_word(offset + at, std::min(size - at, sizeof(uint64_t))).value_or(0);
+    // A library's struct has hundreds of words, and one of a fixed size is read with no call.
+    const size_t rest = size % sizeof(uint64_t);
+    for (size_t at = 0; at < size - rest; at += sizeof(uint64_t)) {
+      const uint64_t word = work.argument_word(offset + at, sizeof(uint64_t)).value_or(0);
       hash = mix_hash(hash, is_among_cuda_memory(word) ? 1 : word);
     }
+    if (rest != 0) hash = mix_hash(hash, work.argument_word(offset + size - rest, rest).value_or(0));
   }
   return hash;
 }
