@@ -28,6 +28,12 @@ PATCH cudaguard_bulk_reduce(void* job, uint64_t pc, uint64_t destination, uint32
   return note(job, pc, destination, (units & 0xFFFF) * kBulkUnit, AccessKind::atomic);
 }
 
+PATCH cudaguard_tensor_load(void* job, uint64_t /*pc*/, const uint64_t* descriptor) {
+  if (job != nullptr)
+    AccessProbe<GpuMemory>::note_described_load(*static_cast<ProbeJob*>(job), GpuMemory::latest(*descriptor));
+  return 0;
+}
+
 PATCH cudaguard_heap(void* job, uint64_t /*pc*/, void* /*block*/, uint64_t /*bytes*/) {
   if (job == nullptr) return 0;
   static_cast<ProbeJob*>(job)->result.used_heap = 1;

@@ -61,6 +61,7 @@ struct BufferTrace {
   uint64_t inverted_lowest[kAccessKinds];
   uint64_t highest_end[kAccessKinds];
   uint32_t sampled[kAccessKinds][kSampleWords];
+  uint64_t inverted_described;  // the lowest start of a TMA descriptor that was loaded through
   uint32_t unwritten_claim;
   AccessSample unwritten;
 };

@@ -39,6 +39,15 @@ class AccessProbe {
     }
   }
 
+  // `start` is that of a TMA descriptor, whose other fields are NVIDIA's secret.
+  CUDAGUARD_SELDOM_ON_GPU static void note_described_load(ProbeJob& job, uint64_t start) {
+    const uint32_t home = buffer_holding(job.request, start);
+    if (home == 0 || job.request.buffers[home - 1].recording == Recording::none) return;
+    uint64_t& lowest = job.result.buffers[home - 1].inverted_described;
+    const uint64_t inverted = ~(start - job.request.buffers[home - 1].begin);
+    if (lowest < inverted && Memory::raise(lowest, inverted) == 0) job.request.host_notes->has_result = 1;
+  }
+
  private:
   struct Access {
     uint64_t address;

@@ -55,9 +55,9 @@ class BlockProbe {
   CUDAGUARD_ON_GPU static LoggedEvent* next_place(BlockJob& job) {
     const uint64_t block = Memory::block_in_grid() + 1;
     for (uint32_t log = 0; log < kLoggedBlocks; log++) {
-      if (job.blocks[log] != block || Memory::latest(job.lengths[log]) > kLogCapacity) continue;
+      if (job.blocks[log] != block || Memory::latest(job.lengths[log]) > job.capacity) continue;
       const uint32_t place = Memory::take_number(job.lengths[log]);
-      return place < kLogCapacity ? &job.notes->logs[log][place] : nullptr;
+      return place < job.capacity ? &job.logs[log * job.capacity + place] : nullptr;
     }
     return nullptr;
   }
@@ -79,7 +79,7 @@ class BlockProbe {
                                             Action action) {
     // The compiler widens a read within its alignment.
     const bool is_read = action == Action::read || action == Action::matrix_read;
-    if (job.notes != nullptr && address + (is_read ? 1 : bytes) > job.shared_end) {
+    if (job.past_shared != nullptr && address + (is_read ? 1 : bytes) > job.shared_end) {
       const AccessKind other = action == Action::atomic ? AccessKind::atomic : AccessKind::write;
       note_past_shared(job, {address, instruction_id(pc), {}, {}, bytes, is_read ? AccessKind::read : other});
     }
@@ -90,7 +90,7 @@ class BlockProbe {
     constexpr uint32_t kMostTries = 4096;
     if (Memory::latest(job.past_shared_claim) == 0 && Memory::swap_if(job.past_shared_claim, 0U, 1U) == 0) {
       Memory::add_position(access);
-      job.notes->past_shared = access;
+      *job.past_shared = access;
       Memory::publish_to_host();
       Memory::set_bits(job.past_shared_is_noted, 1);
     }

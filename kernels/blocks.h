@@ -43,17 +43,14 @@ struct LoggedEvent {
 
 constexpr uint32_t kWarpThreads = 32;
 constexpr uint32_t kLoggedBlocks = 3;
-constexpr uint32_t kLogCapacity = 1 << 18;
-
-// In pinned memory, which needs no copy, and can still be read once the kernel has faulted.
-struct BlockNotes {
-  LoggedEvent logs[kLoggedBlocks][kLogCapacity];
-  AccessSample past_shared;
-};
+constexpr uint32_t kLogCapacity = 1 << 18;  // the kernels of a graph share it
 
 // All zeros if the launch is not checked.
 struct BlockJob {
-  BlockNotes* notes;
+  // These two are in pinned memory, which needs no copy, and can still be read once the kernel has faulted.
+  LoggedEvent* logs;  // one after another
+  AccessSample* past_shared;
+  uint32_t capacity;               // of each log
   uint64_t blocks[kLoggedBlocks];  // one more than the place in the grid, or zero for none
   uint32_t shared_end;
   uint32_t logs_global;

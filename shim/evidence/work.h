@@ -82,6 +82,7 @@ struct Graph {
 
   // One for each chain of nodes in its marked copy. The GPU keeps there the running kernel's index plus one.
   std::vector<std::shared_ptr<const std::atomic<uint32_t>>> chain_words;
+  std::atomic<bool> checks_are_marked{false};     // full mode's checks replay that copy
   std::atomic<bool> replays_are_marked{false};    // the latest was of that copy, as is any that may still run
   mutable std::atomic<Sequence> last_success{0};  // the latest replay that is known to have ended
 };

@@ -8,6 +8,7 @@
 #include "instrument/graph_modules.h"
 #include "instrument/measures.h"
 #include "instrument/patching.h"
+#include "instrument/sampling.h"
 #include "state/handles.h"
 #include "support/lifetime.h"
 
@@ -24,6 +25,7 @@ struct Check {
   CUdeviceptr graph_jobs = 0;
   std::shared_ptr<ProbeSet> probes{};
   bool was_left = false;
+  std::optional<Time> outlasted_at{};
 };
 
 // Only the thread that has closed the gate touches this.
@@ -47,6 +49,7 @@ CheckResult finish(Check check) {
   if (has_context) std::ranges::for_each(check.subjects, [&](Subject& each) { locate_code(each, is_shared); });
   remove_patches();
   is_unfinished = false;
+  if (check.graph && check.outlasted_at) spend_on_late_replay(*check.outlasted_at);
   CheckResult result;
   NodeFootprints of_nodes;
   std::vector<LaunchRun> runs;  // of the subjects in a row that have the same nodes
@@ -122,6 +125,13 @@ bool could_deadlock(CUmodule module, Author author) {
   return author < Author::framework && would_endanger_graphs(module);
 }
 
+void find_code_of_nodes(Subject& subject, CUcontext context) {
+  subject.candidates = graph_modules(context, subject.kernel);
+  if (subject.candidates.size() != 1) return;
+  subject.function = function_in_graphs(subject.candidates.front(), subject.kernel);
+  subject.author_in_graphs = author_in_graphs(subject.candidates.front());
+}
+
 bool prepare_jobs(Check& check) {
   check.probes = probes_of(check.context);
   if (!check.probes) return false;
@@ -131,10 +141,9 @@ bool prepare_jobs(Check& check) {
   CUdeviceptr job = check.graph_jobs != 0 ? check.graph_jobs : check.probes->own_job();
   for (Subject& subject : check.subjects) {
     subject.job = kRoomBeforeJob + std::exchange(job, job + check.probes->job_bytes(subject.buffers.size()));
-    if (check.graph) subject.candidates = graph_modules(check.context, subject.kernel);
-    if (!check.probes->prepare(subject, check.graph ? nullptr : check.stream)) return false;
+    if (check.graph) find_code_of_nodes(subject, check.context);
   }
-  return true;
+  return check.probes->prepare(check.subjects, check.graph ? nullptr : check.stream);
 }
 
 }  // namespace
@@ -157,7 +166,7 @@ std::optional<Outcome> begin_check(const Launch& launch, const LaunchBuffers& ar
   if (!lull.has_come()) return Outcome::gpu_busy;
   if (could_deadlock(module, arguments.author)) return Outcome::not_safe;  // a graph may have been made meanwhile
   Check check{{subject_of(launch, arguments, is_routine)}, launch.handle, context};
-  check.subjects.front().shares_module_with_graph = is_in_a_graph(module);
+  check.subjects.front().author_in_graphs = author_in_graphs(module);
   if (!prepare_jobs(check) || !add_patch(context, module, &check.subjects.front())) return Outcome::no_tool;
   aim_at_next_launch(process_local<UnderWay>().check.emplace(std::move(check)).subjects.front());
   lull.keep_gate_closed();
@@ -187,7 +196,7 @@ std::optional<Outcome> begin_check(const Replay& replay, std::vector<Subject> su
 CheckResult end_check(Status status) {
   const OpensGate opens;
   stop_aiming();
-  const Check& check = *process_local<UnderWay>().check;
+  Check& check = *process_local<UnderWay>().check;
   if (patched_in() == nullptr) return finish(take_check());
   const RelaxedCapture relaxed;
   const InContext in_context(check.context);
@@ -196,6 +205,7 @@ CheckResult end_check(Status status) {
   // Another thread that tired of waiting at the gate may have added work too.
   if (await_stream(check.stream, kForTheLaunch) == Activity::busy ||
       await_context(gate, check.context, kGlance, streams_to_finish()) == Activity::busy) {
+    check.outlasted_at = now();
     return {{Outcome::checked}, nullptr, true};
   }
   CheckResult result = finish(take_check());

@@ -25,8 +25,7 @@ bool starts_descriptor(const Work& launch, size_t place) {
   for (size_t offset = sizeof(void*); offset < kDescriptorBytes; offset += sizeof(void*)) {
     if (is_among_cuda_memory(word_at(offset))) return false;
   }
-  const KernelHabits habits = habits_of(*launch.kernel);
-  return habits.loads_by_descriptor || habits.stores_by_descriptor;
+  return habits_of(*launch.kernel).uses_descriptors();
 }
 
 }  // namespace
@@ -39,6 +38,12 @@ std::optional<AccessKind> use_of_descriptor(const Work& launch, uint32_t place, 
   const bool is_operators_result = author >= Author::framework && buffer.kind == MemoryKind::tensor &&
                                    buffer.allocated_at != nullptr && buffer.allocated_at == capture_tensor_stack();
   return is_operators_result && habits_of(*launch.kernel).stores_by_descriptor ? AccessKind::write : AccessKind::read;
+}
+
+Touch touch_through_descriptor(AccessKind kind, uint64_t start, uint64_t buffer_bytes) {
+  constexpr uint64_t kLeastBytes = 16;
+  const ByteRanges first{{start, std::min(start + kLeastBytes, buffer_bytes)}};
+  return {kind, {start, buffer_bytes}, std::make_shared<const ByteRanges>(first), true};
 }
 
 std::vector<uintptr_t> described_addresses(const Work& launch) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
+#include "state/modules.h"
 #include "support/lifetime.h"
 
 namespace cudaguard {
@@ -11,7 +11,8 @@ namespace {
 
 struct GraphModule {
   CUcontext context = nullptr;
-  std::set<const Kernel*> kernels;
+  Author author = Author::library;
+  std::map<const Kernel*, CUfunction> kernels{};
   bool is_fragile = false;
 };
 
@@ -19,18 +20,26 @@ using GraphModules = std::map<CUmodule, GraphModule>;
 
 }  // namespace
 
-void note_module_in_graph(CUmodule module, CUcontext context, const Kernel& kernel) {
+void note_module_in_graph(CUmodule module, CUcontext context, CUfunction function, Author author) {
+  const Kernel& kernel = kernel_of(function);
   const Locked<GraphModules> modules;
-  GraphModule& known = (*modules)[module];
+  GraphModule& known = modules->try_emplace(module, GraphModule{context, author}).first->second;
   known.context = context;
-  known.kernels.insert(&kernel);
+  known.kernels[&kernel] = function;
 }
 
 void forget_graph_module(CUmodule module) { Locked<GraphModules>()->erase(module); }
 
-bool is_in_a_graph(CUmodule module) {
+std::optional<Author> author_in_graphs(CUmodule module) {
   const Locked<GraphModules> modules;
-  return modules->contains(module) || modules->contains(nullptr);
+  if (const auto found = modules->find(module); found != modules->end()) return found->second.author;
+  return modules->contains(nullptr) ? std::optional(Author::library) : std::nullopt;
+}
+
+CUfunction function_in_graphs(CUmodule module, const Kernel* kernel) {
+  const Locked<GraphModules> modules;
+  const auto found = modules->find(module);
+  return found != modules->end() && found->second.kernels.contains(kernel) ? found->second.kernels.at(kernel) : nullptr;
 }
 
 bool is_fragile(CUmodule module) {

@@ -4,6 +4,7 @@
 
 #include <cuda.h>
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -12,10 +13,16 @@
 namespace cudaguard {
 
 // A null module is one that is not known, and so may be any.
-void note_module_in_graph(CUmodule module, CUcontext context, const Kernel& kernel);
+void note_module_in_graph(CUmodule module, CUcontext context, CUfunction function, Author author);
 void forget_graph_module(CUmodule module);
 
-bool is_in_a_graph(CUmodule module);
+// That of its first kernel in a graph. It decides the module's patches for good, since an instance must run under those
+// that it was made under. None if the module is in no graph.
+std::optional<Author> author_in_graphs(CUmodule module);
+
+// Null unless the module holds the kernel.
+CUfunction function_in_graphs(CUmodule module, const Kernel* kernel);
+
 bool is_fragile(CUmodule module);
 
 // Those of a context; with a kernel, only those that hold it.

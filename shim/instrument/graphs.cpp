@@ -52,8 +52,10 @@ bool holds_collective(const Graph& graph) {
 
 void note_kernel_in_graph(const KernelCall& call, CUcontext context) {
   const Kernel& kernel = kernel_of(call.function);
-  if (has_sanitizer() && !is_collective(kernel))
-    note_module_in_graph(module_of(call.function, kernel), context, kernel);
+  if (has_sanitizer() && !is_collective(kernel)) {
+    note_module_in_graph(module_of(call.function, kernel), context, call.function,
+                         author_of(kernel, capture_history_stack()));
+  }
   if (call.shape.cooperative) any_delicate_node = true;
   count_launch(&kernel, Outcome::in_graph);
 }

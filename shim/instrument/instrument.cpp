@@ -66,7 +66,7 @@ void Instrumenter::after(const Launch& launch, Status status) {
     LaunchBuffers& buffers = current_launch_buffers();
     const CheckResult result = end_check(status);
     count_launch(launch.kernel, result.outcome);
-    if (status.ok()) learn_from(launch, buffers, result);
+    if (status.ok()) learn_from(launch, buffers, {true, result.has_strayed, result.is_running});
     buffers.measured = result.footprint;
     buffers.strays = result.strays;
     if (buffers.measured) keep_footprint(buffers);

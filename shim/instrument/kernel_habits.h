@@ -20,6 +20,7 @@ struct KernelHabits {
 
   bool operator==(const KernelHabits&) const = default;
 
+  [[nodiscard]] bool uses_descriptors() const { return loads_by_descriptor || stores_by_descriptor; }
   void add(const KernelHabits& other);
 };
 

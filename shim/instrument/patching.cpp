@@ -77,6 +77,7 @@ void on_node(const sanitizer::NodeData& node) {
   if (node.type != CU_GRAPH_NODE_TYPE_KERNEL || !is_patched(launch.module)) return;
   Subject* target = nullptr;
   for (Subject& each : next_replay) {
+    if (each.takes_one_node && each.launches != 0) continue;
     const bool fits = !each.kernel->symbol.empty() && is_launch_of(each, launch) &&
                       std::ranges::count(each.candidates, launch.module) != 0 &&
                       std::ranges::equal(each.shape.grid, launch.grid) &&
@@ -135,6 +136,11 @@ void on_event(void* /*unused*/, sanitizer::Domain domain, uint32_t event, const 
     if (event == kMemoryAllocated || event == kMemoryFreed) on_memory(event, *static_cast<const MemoryData*>(data));
     if (event == kContextEnds) on_context_end(static_cast<const ContextData*>(data)->context);
   });
+}
+
+bool is_needed(const ProbeKind& kind, std::optional<Author> in_graphs, const Subject* launch) {
+  if (kind.patches_launch == nullptr) return true;
+  return in_graphs ? kind.patches_graphs_of(*in_graphs) : launch != nullptr && kind.patches_launch(*launch);
 }
 
 }  // namespace
@@ -199,9 +205,10 @@ void stop_aiming() {
 bool add_patch(CUcontext context, CUmodule module, const Subject* launch) {
   const Sanitizer& sanitizer = *library;
   const bool was_patched = is_patched(module);
+  const std::optional<Author> in_graphs = author_in_graphs(module);
   std::vector<sanitizer::Patch> patches;
   for (const ProbeKind* kind : probe_kinds()) {
-    if (kind->patches_launch != nullptr && (launch == nullptr || !kind->patches_launch(*launch))) continue;
+    if (!is_needed(*kind, in_graphs, launch)) continue;
     for (const sanitizer::Patch& patch : kind->patches) {
       std::erase_if(patches, [&](const sanitizer::Patch& each) { return each.instruction == patch.instruction; });
       patches.push_back(patch);
@@ -214,7 +221,7 @@ bool add_patch(CUcontext context, CUmodule module, const Subject* launch) {
   patched_context = context;
   if (was_patched) return true;
   if (is_fragile(module)) any_patch_on_fragile = true;
-  const bool stays = options().access == AccessChecks::all && !is_in_a_graph(module);
+  const bool stays = options().access == AccessChecks::all && !in_graphs;
   if (!any_patch.exchange(true)) sanitizer.follow_nodes(true);
   const Locked<Loaded> loaded;
   (stays ? loaded->patched_for_good : loaded->patched_for_now).insert(module);

@@ -40,6 +40,9 @@ class Probe {
   virtual ~Probe() = default;
   [[nodiscard]] virtual size_t end_of_job(size_t buffers) const = 0;
 
+  // These are about to be prepared, and will run together.
+  virtual void expect(std::span<const Subject> /*subjects*/) {}
+
   // Given the stream of the job's one launch, it puts its work there and need not wait.
   virtual bool prepare(const Subject& subject, CUstream of_launch) = 0;
 
@@ -53,7 +56,9 @@ struct ProbeKind {
   std::span<const sanitizer::Patch> patches;
   std::unique_ptr<Probe> (*make)(GpuLink& gpu);  // null if there is no room
   bool reads_code = false;
-  bool (*patches_launch)(const Subject& launch) = nullptr;  // null if it patches every module, those of graphs too
+  // Both are null if it patches every module. The second decides for a module that is in a graph.
+  bool (*patches_launch)(const Subject& launch) = nullptr;
+  bool (*patches_graphs_of)(Author author) = nullptr;
 };
 
 }  // namespace cudaguard

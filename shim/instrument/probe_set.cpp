@@ -60,8 +60,11 @@ size_t ProbeSet::job_bytes(size_t buffers) const {
   return kRoomBeforeJob + bytes;
 }
 
-bool ProbeSet::prepare(const Subject& subject, CUstream of_launch) {
-  return std::ranges::all_of(probes_, [&](const auto& probe) { return probe->prepare(subject, of_launch); });
+bool ProbeSet::prepare(std::span<const Subject> subjects, CUstream of_launch) {
+  return std::ranges::all_of(probes_, [&](const auto& probe) {
+    probe->expect(subjects);
+    return std::ranges::all_of(subjects, [&](const Subject& each) { return probe->prepare(each, of_launch); });
+  });
 }
 
 Measurement ProbeSet::judge(const Subject& subject, std::span<const Subject> sharers) {

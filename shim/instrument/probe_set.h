@@ -20,7 +20,7 @@ class ProbeSet {
   [[nodiscard]] CUdeviceptr own_job() const { return own_job_; }
   [[nodiscard]] size_t job_bytes(size_t buffers = kMostProbedBuffers) const;
 
-  bool prepare(const Subject& subject, CUstream of_launch);
+  bool prepare(std::span<const Subject> subjects, CUstream of_launch);
   Measurement judge(const Subject& subject, std::span<const Subject> sharers);
 
  private:

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "instrument/measures.h"
 #include "instrument/patching.h"
 #include "options/options.h"
 #include "stack/names.h"
@@ -65,15 +64,16 @@ SamplingDecision decide_on(const Launch& launch, const LaunchBuffers& buffers, T
   return decision;
 }
 
-void learn_from(const Launch& launch, const LaunchBuffers& buffers, const CheckResult& result) {
+void learn_from(const Launch& launch, const LaunchBuffers& buffers, const KernelMeasures& seen) {
   {
     const Locked<KernelMeasures> known(launch.kernel->slots);
-    *known = {true, known->has_strayed || result.has_strayed, known->has_outlasted_a_check || result.is_running};
+    *known = {true, known->has_strayed || seen.has_strayed, known->has_outlasted_a_check || seen.has_outlasted_a_check};
   }
   const Locked<Sampling> sampling;
   if (options().access != AccessChecks::off) sampling->sampler.note_checked(buffers.key);
   // It may be waiting for the host, so it is left alone from now on.
-  if (result.is_running && buffers.author < Author::framework) sampling->sampler.give_up_on(buffers.key.kernel);
+  if (seen.has_outlasted_a_check && buffers.author < Author::framework)
+    sampling->sampler.give_up_on(buffers.key.kernel);
 }
 
 // A program may make instances without end, so even the first replay of one is within the budget.
@@ -96,6 +96,10 @@ bool has_time_for_new_checks() {
 
 void spend_on_check(Due due, Time start) {
   if (due != Due::no) Locked<Sampling>()->sampler.spend(due, now() - start);
+}
+
+void spend_on_late_replay(Time outlasted_at) {
+  for (const Due due : {Due::new_launch, Due::again}) spend_on_check(due, outlasted_at);
 }
 
 void ask_to_measure(uint64_t site) { Locked<Sampling>()->sampler.ask_for(site); }

@@ -1,7 +1,10 @@
 // Which launches are checked: the process's sampler, the options, and what is known of each kernel.
 #pragma once
 
-#include "instrument/check.h"
+#include "instrument/coverage.h"
+#include "instrument/launch_buffers.h"
+#include "instrument/measures.h"
+#include "instrument/quiet.h"
 #include "support/clock.h"
 
 namespace cudaguard {
@@ -23,7 +26,7 @@ struct SamplingDecision {
 
 SamplingDecision decide_on(const Launch& launch, const LaunchBuffers& buffers, Time time);
 
-void learn_from(const Launch& launch, const LaunchBuffers& buffers, const CheckResult& result);
+void learn_from(const Launch& launch, const LaunchBuffers& buffers, const KernelMeasures& seen);
 
 LaunchSampler::Due count_replay(const LaunchKey& key);
 void note_replay_checked(const LaunchKey& key);
@@ -31,6 +34,9 @@ void forget_replays(const LaunchKey& key);
 
 bool has_time_for_new_checks();
 void spend_on_check(LaunchSampler::Due due, Time start);
+
+// All nodes of a checked replay are slow, so the next such check waits until the run can afford one.
+void spend_on_late_replay(Time outlasted_at);
 
 // The next launch from this site is instrumented, if the budget allows.
 void ask_to_measure(uint64_t site);

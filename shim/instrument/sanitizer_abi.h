@@ -44,6 +44,7 @@ enum class Instruction : uint32_t {
   copies_mbarrier = 34,
   bulk_store = 35,
   bulk_reduction = 37,
+  tensor_load = 43,  // from release 13.3 on
 };
 
 struct Patch {

@@ -25,14 +25,6 @@ void mark_descriptors(const Work& launch, LaunchBuffers& arguments) {
     each.described = use_of_descriptor(launch, each.place, each.buffer, arguments.author);
 }
 
-// Which of its bytes is not known, so the first stand for them.
-Touch touch_through_descriptor(const PointerArgument& descriptor) {
-  constexpr uint64_t kLeastBytes = 16;
-  const uint64_t begin = descriptor.pointer - descriptor.buffer.address;
-  const ByteRanges first{{begin, std::min(begin + kLeastBytes, descriptor.buffer.size)}};
-  return {*descriptor.described, {begin, descriptor.buffer.size}, std::make_shared<const ByteRanges>(first), true};
-}
-
 // A buffer that is newer than the node has only taken the place of the one that it was given.
 std::vector<PointerArgument> pointers_of(const Work& node) {
   LaunchBuffers arguments;
@@ -42,6 +34,16 @@ std::vector<PointerArgument> pointers_of(const Work& node) {
   return std::move(arguments.pointers);
 }
 
+std::vector<Subject> with_jobs_for_single_nodes(const std::vector<Subject>& subjects, bool has_room_for_all) {
+  std::vector<Subject> repeated;
+  for (const Subject& subject : subjects) {
+    const size_t fewer = subject.arguments.author < Author::framework ? 2 : 1;
+    const size_t jobs = has_room_for_all ? subject.nodes.size() : std::min(subject.nodes.size(), fewer);
+    repeated.insert(repeated.end(), jobs, subject)->takes_one_node = jobs > 1 || subject.nodes.size() == 1;
+  }
+  return repeated;
+}
+
 }  // namespace
 
 std::shared_ptr<const Footprint> footprint_of(const LaunchRun& run, const std::vector<PointerArgument>& pointers) {
@@ -49,8 +51,10 @@ std::shared_ptr<const Footprint> footprint_of(const LaunchRun& run, const std::v
   LaunchRun with_descriptors = run;
   for (const PointerArgument& each : pointers) {
     const auto is_its = [&](const auto& touched) { return touched.buffer == each.buffer.allocated; };
-    if (each.described && std::ranges::none_of(with_descriptors, is_its))
-      with_descriptors.push_back({each.buffer.allocated, {touch_through_descriptor(each)}});
+    if (!each.described || std::ranges::any_of(with_descriptors, is_its)) continue;
+    const Allocation& buffer = each.buffer;
+    with_descriptors.push_back(
+        {buffer.allocated, {touch_through_descriptor(*each.described, each.pointer - buffer.address, buffer.size)}});
   }
   for (const auto& [buffer, touches] : with_descriptors) {
     ArgumentFootprint& seen = footprint.emplace_back(ArgumentFootprint{{}, 0, 0, touches});
@@ -95,13 +99,12 @@ std::vector<Subject> subjects_of(const Replay& replay) {
   }
   for (Subject& subject : subjects) {
     subject.replayed_at = replay.stack;
+    subject.device = replay.stream->identity().device;
     subject.arguments.author = author_of(*subject.kernel, subject.stack);
     list_buffers(subject);
   }
-  if (replay.graph->kernels.size() > kMostSubjectsAtOnce || shares_jobs(*replay.graph)) return subjects;
-  std::vector<Subject> for_each_node;
-  for (const Subject& subject : subjects) for_each_node.insert(for_each_node.end(), subject.nodes.size(), subject);
-  return for_each_node;
+  if (shares_jobs(*replay.graph)) return subjects;
+  return with_jobs_for_single_nodes(subjects, replay.graph->kernels.size() <= kMostSubjectsAtOnce);
 }
 
 void add_node_footprints(const Subject& subject, std::span<const LaunchRun> runs, NodeFootprints& footprints) {

@@ -22,10 +22,11 @@ struct Subject {
   const LibraryFunction* library_function = nullptr;  // the hooked call that launched it, if any
   std::vector<const Work*> nodes{};                   // the replay's graph keeps them alive
   const Stack* replayed_at = nullptr;
+  bool takes_one_node = false;  // nothing else reports to its job; one subject at most of those with the same nodes
 
-  CUfunction function = nullptr;  // this and the next two: of a launch
+  CUfunction function = nullptr;
   int device = -1;
-  bool shares_module_with_graph = false;
+  std::optional<Author> author_in_graphs{};   // of its module, if that is in any
   std::vector<std::string> argument_bytes{};  // of the launch, or of each node
   CUdeviceptr job = 0;
   std::vector<CUmodule> candidates{};          // those of a graph's kernel: others may have one of its name
@@ -47,12 +48,13 @@ struct Subject {
 Subject subject_of(const Launch& launch, const LaunchBuffers& arguments, bool is_routine);
 
 // Kernels that follow each other in a graph with nothing between them all report to the job of the last.
-inline bool shares_jobs(const Graph& graph) { return graph.kernels.size() > 1 && graph.chain_words.empty(); }
+inline bool shares_jobs(const Graph& graph) { return graph.kernels.size() > 1 && !graph.checks_are_marked; }
 
 // Each takes a job of about 300 KiB on the GPU.
 constexpr size_t kMostSubjectsAtOnce = 128;
 
 // In a graph of no more kernels than that, a subject is repeated for each of its nodes, so that each has its own job.
+// In a larger one, only the first node of a user's kernel has.
 std::vector<Subject> subjects_of(const Replay& replay);
 
 std::shared_ptr<const Footprint> footprint_of(const LaunchRun& run, const std::vector<PointerArgument>& pointers);

@@ -138,6 +138,14 @@ TEST(Access, KernelsOfAGraphStopOverlappingOnlyInTheReplayThatIsChecked) {
   EXPECT_EQ(run_preloaded({program("scenarios"), scenario}, telling).out, "[5 nodes][2 nodes][2 nodes]");
 }
 
+TEST(Access, NoReplayIsCheckedAgainSoonAfterASlowOne) {
+  SIMULATOR_ONLY();
+  const Environment telling = full_with({{"SIM_TELLS_REPLAYS", "1"}, {"CUDAGUARD_VALUES", "off"}});
+  const std::string scenario = "access_many_replays";
+  EXPECT_THAT(run_preloaded({program("scenarios"), scenario, "near"}, telling).out, testing::EndsWith("[5 nodes]"));
+  EXPECT_THAT(run_preloaded({program("scenarios"), scenario}, telling).out, testing::EndsWith("[2 nodes]"));
+}
+
 TEST(Access, TellsAProfilerOnceWhyItWillSeeNothing) {
   const Outcome outcome = run_harmlessly({program("scenarios"), "access_then_profiler"}, full_with());
   EXPECT_THAT(outcome.err, testing::MatchesRegex("cudaguard: warning: this profiler will see no GPU work[^\n]*\n"));

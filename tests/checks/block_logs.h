@@ -10,9 +10,10 @@
 namespace simulator {
 
 inline std::vector<cudaguard::LoggedEvent> log_of(const BlockScript& script, BlockRunner& runner, uint32_t seed) {
-  static auto* const notes = new cudaguard::BlockNotes;
+  static auto* const log = new cudaguard::LoggedEvent[cudaguard::kLogCapacity];
   cudaguard::BlockJob job{};
-  job.notes = notes;
+  job.logs = log;
+  job.capacity = cudaguard::kLogCapacity;
   job.blocks[0] = running_block + 1;
   job.shared_end = ~0U;
   job.logs_global = 1;
@@ -21,7 +22,7 @@ inline std::vector<cudaguard::LoggedEvent> log_of(const BlockScript& script, Blo
     also(place);
   };
   EXPECT_TRUE(runner.run(seed));
-  return {notes->logs[0], notes->logs[0] + std::min(job.lengths[0], cudaguard::kLogCapacity)};
+  return {log, log + std::min(job.lengths[0], job.capacity)};
 }
 
 inline std::vector<cudaguard::LoggedEvent> log_of(const BlockScript& script, uint32_t seed) {

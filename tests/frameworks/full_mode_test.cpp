@@ -27,7 +27,8 @@ Outcome run_tiles(const char* function) {
 
 TEST(Frameworks, HealthyTilesHearNothing) {
   GPU_ONLY();
-  for (const char* function : {"triton_products", "triton_attention", "pytorch_attention"}) {
+  for (const char* function :
+       {"triton_products", "product_by_own_descriptors", "triton_attention", "pytorch_attention", "replayed_tiles"}) {
     const Outcome outcome = run_tiles(function);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_THAT(outcome.rules(), testing::IsEmpty()) << outcome.err;
@@ -40,6 +41,11 @@ TEST(Frameworks, LoggingEveryKernelChangesNoResult) {
   const Outcome outcome = run_harmlessly({"python3", source("tests/frameworks/tiles.py"), "pytorch_attention"},
                                          {{"CUDAGUARD_MODE", "full"}, {"CUDAGUARD_BLOCKS", "all"}});
   expect_phrases(outcome, {"block/race", "fmha_cutlassF", "!fault/"});
+}
+
+TEST(Frameworks, AKernelIsNotBlamedForWhatItReadThroughADescriptor) {
+  GPU_ONLY();
+  expect_phrases(run_tiles("product_of_a_half_written_input"), {"nothing wrote", "!made the first NaN"});
 }
 
 TEST(Frameworks, RacesThroughDescriptorsAreFound) {

@@ -34,6 +34,14 @@ def multiply_by_descriptors(a, b, c, side, TILE: tl.constexpr):
 
 
 @triton.jit
+def multiply_by_own_descriptors(a, b, c, side, TILE: tl.constexpr):
+    left = tl.make_tensor_descriptor(a, [side, side], [side, 1], [TILE, TILE])
+    right = tl.make_tensor_descriptor(b, [side, side], [side, 1], [TILE, TILE])
+    result = tl.make_tensor_descriptor(c, [side, side], [side, 1], [TILE, TILE])
+    multiply_by_descriptors(left, right, result, side, TILE)
+
+
+@triton.jit
 def attend(q, k, v, out, length, TILE: tl.constexpr, WIDTH: tl.constexpr):
     rows, width = tl.program_id(0) * TILE + tl.arange(0, TILE), tl.arange(0, WIDTH)[None, :]
     query = tl.load(q + rows[:, None] * WIDTH + width)
@@ -76,6 +84,31 @@ def triton_products():
     assert torch.allclose(c, a @ b, atol=0.1)
 
 
+def product_by_own_descriptors():
+    a, b, c = (noise(SIDE, SIDE) for _ in range(3))
+    multiply_by_own_descriptors[(SIDE // 64,) * 2](a, b, c, SIDE, 64)
+    assert torch.allclose(c, a @ b, atol=0.1)
+
+
+def replayed_tiles():
+    a, b, c = (noise(SIDE, SIDE) for _ in range(3))
+    q, out = noise(SIDE, 64), noise(SIDE, 64)
+
+    def step():
+        multiply[(SIDE // 64,) * 2](a, b, c, SIDE, 64, 32, num_stages=3)
+        attend[(SIDE // 64,)](q, q, q, out, SIDE, 64, 64, num_stages=3)
+        return c.sum() + out.sum()
+
+    expected = step()
+    for steps in (2, 40):
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            results = [step() for _ in range(steps)]
+        for _ in range(3):
+            graph.replay()
+        assert all(each == expected for each in results)
+
+
 def triton_attention():
     for tile, stages, warps in [(64, 3, 4), (128, 2, 8), (32, 2, 4)]:
         q, k, v, out = (noise(SIDE, 64) for _ in range(4))
@@ -110,6 +143,13 @@ def product_races():
         b.zero_()
 
 
+def product_of_a_half_written_input():
+    a, b, c = torch.empty(SIDE, SIDE, device="cuda", dtype=torch.float16), noise(SIDE, SIDE), noise(SIDE, SIDE)
+    a[: SIDE // 2].zero_()
+    multiply_by_own_descriptors[(SIDE // 64,) * 2](a, b, c, SIDE, 64)
+    c.cpu()
+
+
 def untyped_division():
     values = torch.empty(0, device="cuda", dtype=torch.float16).resize_(SIDE).zero_()
     share_out[(1,)](values, SIDE)
@@ -118,6 +158,7 @@ def untyped_division():
 
 if __name__ == "__main__":
     torch.manual_seed(0)
+    triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.int8, device="cuda"))
     for name in sys.argv[1:]:
         globals()[name]()
     torch.cuda.synchronize()

@@ -56,7 +56,7 @@ class Probes : public harness::InProcess {
     std::vector<char> job(probes.job_bytes(1), 'x');
     subject.job = address_of(job.data()) + kRoomBeforeJob;
     subject.module = reinterpret_cast<CUmodule>(1);
-    EXPECT_TRUE(probes.prepare(subject, launch.handle));
+    EXPECT_TRUE(probes.prepare({&subject, 1}, launch.handle));
     for (const uint64_t offset : offsets) {
       AccessProbe<simulator::HostMemory>::note(*reinterpret_cast<ProbeJob*>(subject.job), 16, kBuffer + offset, 4,
                                                AccessKind::write, false);

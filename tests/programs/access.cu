@@ -293,6 +293,19 @@ SCENARIO(access_overlapping_replays) {
   cudaGraphLaunch(instance, stream);
 }
 
+// Outside the near miss, an earlier replay outlasts its check.
+SCENARIO(access_many_replays) {
+  float* data = zeros(100);
+  cudaStream_t stream = new_stream(cudaStreamDefault);
+  cudaGraphLaunch(captured(stream, [&] { spin_for<<<1, 1, 0, stream>>>(pick(1500, 0)); }), stream);
+  cudaDeviceSynchronize();
+  cudaGraphExec_t instance = captured(stream, [&] {
+    for (int node = 0; node < 2; node++) read_with_overlap(stream, data);
+  });
+  for (int replay = 0; replay < 64; replay++) cudaGraphLaunch(instance, stream);
+  cudaDeviceSynchronize();
+}
+
 // No patch can be made while it is instantiated, so it would die of a later one.
 SCENARIO(access_graph_made_beside_long_kernel) {
   float* data = zeros(100);

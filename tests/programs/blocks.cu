@@ -1,6 +1,6 @@
 // The simulator plays these kernels from scripts in simulator/driver/block_kernels.cpp. It finds each access in the
 // machine code by its place, so no loop is unrolled.
-#include "scenario.h"
+#include "walk.h"
 
 namespace {
 
@@ -120,4 +120,77 @@ SCENARIO(block_blocks_add_plainly) {
   const auto kernel = staged_update<false>;
   HERE(kernel<<<pick(8, 1), kThreads>>>(zeroed(1), 1));
   show(cudaDeviceSynchronize());
+}
+
+namespace {
+
+// No kernel runs before it is captured.
+template <class Queue>
+void replay_once(const Queue& queue) {
+  cudaStream_t stream = new_stream();
+  cudaGraphExec_t instance = captured(stream, [&] { queue(stream); });
+  cudaDeviceSynchronize();
+  HERE(cudaGraphLaunch(instance, stream));
+  show(cudaStreamSynchronize(stream) != cudaSuccess);
+}
+
+void refill_among_other_nodes(int others) {
+  const auto kernel = pick(staged_refill<false>, staged_refill<true>);
+  float* data = zeroed(4 * kThreads);
+  replay_once([&](cudaStream_t stream) {
+    for (int node = 0; node < others; node++) staged_lanes<true><<<1, kThreads, 0, stream>>>(data);
+    for (int node = 0; node < 3; node++) HERE(kernel<<<4, kThreads, 0, stream>>>(data, 3));
+    staged_branch<<<1, kThreads, 0, stream>>>(data, kThreads);
+  });
+}
+
+}  // namespace
+
+SCENARIO(block_tile_is_refilled_in_a_graph) { refill_among_other_nodes(2); }
+SCENARIO(block_tile_is_refilled_in_a_large_graph) { refill_among_other_nodes(200); }
+
+SCENARIO(block_index_faults_in_a_graph) {
+  replay_once([](cudaStream_t stream) {
+    HERE(staged_dynamic<<<1, kThreads, kThreads * sizeof(float), stream>>>(nullptr, pick(1 << 14, 1)));
+  });
+}
+
+SCENARIO(block_lanes_swap_beside_a_graph) {
+  float* data = zeroed(kThreads);
+  cudaStream_t stream = new_stream();
+  cudaGraphExec_t instance = captured(stream, [&] { staged_branch<<<1, kThreads, 0, stream>>>(data, kThreads); });
+  cudaDeviceSynchronize();
+  const auto kernel = pick(staged_lanes<false>, staged_lanes<true>);
+  HERE(kernel<<<1, kThreads, 0, stream>>>(data));
+  cudaGraphLaunch(instance, stream);
+  show(cudaDeviceSynchronize());
+}
+
+SCENARIO(block_node_is_given_more_shared_memory) {
+  cudaStream_t stream = new_stream();
+  cudaGraph_t graph = captured_graph(stream, [&] { staged_dynamic<<<1, kThreads, 4, stream>>>(nullptr, 1); });
+  cudaGraphNode_t node = nullptr;
+  size_t count = 1;
+  DRIVER(cuGraphGetNodes)(graph, &node, &count);
+  CUDA_KERNEL_NODE_PARAMS launch{};
+  DRIVER(cuGraphKernelNodeGetParams)(node, &launch);
+  launch.sharedMemBytes = kThreads * sizeof(float);
+  DRIVER(cuGraphKernelNodeSetParams)(node, &launch);
+  cudaGraphLaunch(instance_of(graph), stream);
+  show(cudaDeviceSynchronize());
+}
+
+__global__ void peek_at_flag(float* data) { data[1] = *static_cast<volatile float*>(data); }
+
+// A kernel that polls keeps the overlap, and so the graph gets no markers. Its kernels then report as one.
+SCENARIO(block_graph_keeps_its_overlap) {
+  float* data = zeroed(kThreads);
+  replay_once([&](cudaStream_t stream) {
+    staged_dynamic<<<1, kThreads, 4 * kThreads * sizeof(float), stream>>>(nullptr, 4);
+    staged_branch<<<1, kThreads, 0, stream>>>(data, kThreads);
+    cudaLaunchAttribute overlap{cudaLaunchAttributeProgrammaticStreamSerialization};
+    overlap.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config{dim3(1), dim3(1), 0, stream, &overlap, 1};
+    cudaLaunchKernelEx(&config, peek_at_flag, data);
+  });
 }

@@ -64,6 +64,24 @@ SCENARIO(described_input_is_refilled) {
   show(cudaDeviceSynchronize());
 }
 
+// As Triton and grouped products do. The kernel is given the buffer too, and reads it only through the descriptor.
+__global__ void load_stored_tile(const CUtensorMap* map, const float*, const float*, int row) {
+  load_through(map, row);
+}
+
+// The near miss refills another buffer that the kernel is given.
+SCENARIO(input_of_a_stored_descriptor_is_refilled) {
+  float* data = settled_zeros();
+  float* unused = settled_zeros();
+  auto* stored = reinterpret_cast<CUtensorMap*>(settled_zeros());
+  const CUtensorMap map = descriptor_of(data);
+  cudaMemcpy(stored, &map, sizeof map, cudaMemcpyHostToDevice);
+  cudaDeviceSynchronize();
+  HERE(load_stored_tile<<<1, 1, 0, new_stream()>>>(stored, data, unused, kTileSide));
+  clear_floats(pick(data, unused), kCount, new_stream());
+  show(cudaDeviceSynchronize());
+}
+
 SCENARIO(described_input_is_freed_before_a_replay) {
   float* data = settled_zeros();
   CUDAGUARD_ALLOCATED(data, kBytes, 0, nullptr);

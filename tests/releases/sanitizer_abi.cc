@@ -45,6 +45,7 @@ SAME(Instruction::copies_mbarrier, SANITIZER_INSTRUCTION_MEMCPY_ASYNC_BARRIER);
 SAME(Instruction::bulk_load, SANITIZER_INSTRUCTION_BULK_COPY_GLOBAL_TO_SHARED);
 SAME(Instruction::bulk_store, SANITIZER_INSTRUCTION_BULK_COPY_SHARED_TO_GLOBAL);
 SAME(Instruction::bulk_reduction, SANITIZER_INSTRUCTION_BULK_REDUCTION_SHARED_TO_GLOBAL);
+SAME(Instruction::tensor_load, SANITIZER_INSTRUCTION_TMA_LOAD);
 
 SAME_PLACE(ModuleData, cubin, Sanitizer_ResourceModuleData, pCubin);
 SAME_PLACE(MemoryData, flags, Sanitizer_ResourceMemoryData, flags);

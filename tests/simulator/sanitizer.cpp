@@ -1,5 +1,6 @@
 // Stands in for libsanitizer-public.so. SIM_SANITIZER_TAKEN=1 plays another tool that has it.
 #include <cstdio>
+#include <utility>
 
 #include "simulator/driver/patches.h"
 
@@ -44,15 +45,20 @@ int sanitizerAddPatches(const void* /*image*/, CUcontext context) {
   const std::lock_guard lock(state().mutex);
   return context->is_green ? 1 : 0;
 }
-int sanitizerPatchInstructions(cudaguard::sanitizer::Instruction instruction, CUmodule /*module*/,
-                               const char* /*patch*/) {
-  if (instruction == cudaguard::sanitizer::Instruction::shared_access) patches().logs_blocks = true;
+int sanitizerPatchInstructions(cudaguard::sanitizer::Instruction instruction, CUmodule module, const char* /*patch*/) {
+  constexpr int kFirstWithTensorLoads = 13030;
+  if (instruction == cudaguard::sanitizer::Instruction::tensor_load &&
+      number_setting("SIM_SANITIZER", kFirstWithTensorLoads) < kFirstWithTensorLoads)
+    return 1;
+  const std::lock_guard lock(state().mutex);
+  patches().chosen[module].insert(instruction);
   return 0;
 }
 
 int sanitizerPatchModule(CUmodule module) {
   complain_if_busy();
-  patches().patched.insert(module);
+  const std::lock_guard lock(state().mutex);
+  patches().patched[module] = std::exchange(patches().chosen[module], {});
   return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "checks/access/strays.h"
 #include "checks/access/unwritten.h"
 #include "diagnose/failures.h"
+#include "instrument/descriptors.h"
 #include "instrument/early_uses.h"
 #include "instrument/first_uses.h"
 #include "instrument/measures.h"
@@ -31,6 +32,7 @@ constexpr auto kPatches = std::to_array<sanitizer::Patch>({
     {Instruction::bulk_load, "cudaguard_bulk_load"},
     {Instruction::bulk_store, "cudaguard_bulk_store"},
     {Instruction::bulk_reduction, "cudaguard_bulk_reduce"},
+    {Instruction::tensor_load, "cudaguard_tensor_load"},
     {Instruction::heap_allocation, "cudaguard_heap"},
     {Instruction::aligned_heap_allocation, "cudaguard_heap"},
 });
@@ -95,12 +97,23 @@ void report_for_its_maker(const BadAccess& found, const Subject& finder, std::sp
   }
 }
 
+// A product's call gives its bytes exactly, and a descriptor among the arguments also tells of a write.
+bool is_known_without_patch(const Allocation& buffer, const Subject& launch) {
+  return (launch.library_function != nullptr && launch.library_function->is_product) ||
+         std::ranges::any_of(launch.arguments.pointers, [&](const PointerArgument& each) {
+           return each.described && each.buffer.allocated == buffer.allocated;
+         });
+}
+
 LaunchRun run_in(const ProbeResult& result, const Subject& launch, std::span<const Allocation* const> used_early) {
   LaunchRun run;
   for (size_t index = 0; index < launch.buffers.size(); index++) {
     const Allocation& buffer = launch.buffers[index];
     std::vector<Touch> touches = touches_in(result.buffers[index], buffer.size);
     for (Touch& touch : touches) touch.precedes_wait = std::ranges::count(used_early, &buffer) != 0;
+    if (const uint64_t start = result.buffers[index].inverted_described;
+        start != 0 && touches.empty() && !is_known_without_patch(buffer, launch))
+      touches.push_back(touch_through_descriptor(AccessKind::read, ~start, buffer.size));
     if (!touches.empty()) run.push_back({buffer.allocated, std::move(touches)});
   }
   return run;

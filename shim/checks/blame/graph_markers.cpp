@@ -58,6 +58,7 @@ void GraphMarkerChecker::after(const Instantiate& instantiation, Status status) 
     copy.with_additions = copy_for({is_on(Checker::graph_markers), true, instantiation.additions}).handle;
   if (copy.instance.handle == nullptr && copy.with_additions == nullptr) return;
   copy.is_current = driver().create_event(&copy.last_replay, CU_EVENT_DISABLE_TIMING);
+  graph->checks_are_marked = copy.is_current && copy.instance.handle != nullptr;
   *Locked<MarkedCopy>(record->slots) = copy;
 }
 

@@ -44,6 +44,7 @@ struct BlockLaunch {
   const Stack* stack = nullptr;
   Author author = Author::user;
   SharedMemory shared;
+  const Stack* replayed_at = nullptr;
   std::optional<Allocation> buffer{};  // that a lost update or an early read is in
 };
 

@@ -9,6 +9,7 @@
 #include "gpu/driver.h"
 #include "instrument/measures.h"
 #include "options/options.h"
+#include "state/graphs.h"
 #include "state/startup.h"
 #include "support/address.h"
 #include "support/hash.h"
@@ -60,10 +61,15 @@ bool has_nothing_to_log(const Subject& subject) {
   return limits && limits->static_shared == 0;
 }
 
+// A framework's users cannot mend what only may go wrong, and its kernels have run before they are captured.
+bool is_searched_in_full(Author author) { return author < Author::framework || options().blocks == BlockChecks::all; }
+
 // Empty if it is logged.
 std::string_view why_not_logged(const Subject& subject) {
-  // An instance must run under the patches that it was made under.
-  if (subject.is_in_graph() || subject.shares_module_with_graph) return "not logged, since its module is in a graph";
+  if (subject.author_in_graphs && !is_searched_in_full(*subject.author_in_graphs))
+    return "not logged, since its module is in a framework's graph";
+  if (subject.is_in_graph() && (!subject.takes_one_node || subject.function == nullptr))
+    return "not logged, as a graph's node that repeats another or has no marker";
   if (subject.is_routine) return "not logged, since a launch like it was";
   if (options().blocks == BlockChecks::all) return "";
   if (subject.arguments.author == Author::library) return "not logged, as NVIDIA's own";
@@ -80,10 +86,7 @@ std::string_view extent_text(BlockVerdict::Extent extent) {
   return kTexts.at(static_cast<size_t>(extent));
 }
 
-// A framework's users cannot mend what only may go wrong.
-bool is_users_code(const Subject& subject) {
-  return subject.arguments.author < Author::framework || options().blocks == BlockChecks::all;
-}
+bool is_users_code(const Subject& subject) { return is_searched_in_full(subject.arguments.author); }
 
 std::vector<KernelLine> lines_of_step(const BlockStep& step, const Subject& subject) {
   const std::pair place(subject.module, step.event.instruction);
@@ -109,83 +112,117 @@ void report_faults(std::vector<BlockFault> faults, const Subject& subject, Block
   }
 }
 
+// A replay does not say which node it is, and a node may have been given another size since.
+bool has_known_shared_size(const Subject& subject) {
+  return std::ranges::all_of(subject.nodes, [&](const Work* node) {
+    return node->shape.dynamic_shared == subject.shape.dynamic_shared && !arguments_may_be_edited(*node);
+  });
+}
+
 class BlocksProbe : public Probe {
  public:
   struct Staging {
-    BlockJob job;
-    BlockNotes notes;
+    std::array<BlockJob, kMostSubjectsAtOnce> jobs;
+    std::array<AccessSample, kMostSubjectsAtOnce> past_shared;
+    std::array<LoggedEvent, size_t{kLoggedBlocks} * kLogCapacity> events;
   };
 
   BlocksProbe(GpuLink& gpu, GpuLink::Pinned staging) : gpu_(gpu), pinned_(staging) {}
 
   [[nodiscard]] size_t end_of_job(size_t /*buffers*/) const override { return 0; }
 
+  void expect(std::span<const Subject> subjects) override {
+    logged_.clear();
+    for (const Subject& subject : subjects) {
+      if (is_logged(subject)) logged_.emplace(subject.job, Logged{logged_.size()});
+    }
+  }
+
   bool prepare(const Subject& subject, CUstream of_launch) override {
     const CUdeviceptr place = subject.job - kBlockJobOffset;
-    if (!is_logged(subject))
+    if (!logged_.contains(subject.job))
       return gpu_.clear(place, sizeof(BlockJob), of_launch) && (of_launch != nullptr || gpu_.wait());
-    staging().notes.past_shared = {};
-    staging().job = job_for(subject);
-    return gpu_.copy(place, address_of(&staging().job), sizeof(BlockJob), of_launch);
+    Logged& logged = logged_[subject.job];
+    staging().past_shared.at(logged.slot) = {};
+    BlockJob& job = staging().jobs.at(logged.slot) = job_for(subject, logged);
+    return gpu_.copy(place, address_of(&job), sizeof job, of_launch) && (of_launch != nullptr || gpu_.wait());
   }
 
   void judge(const Subject& subject, std::span<const Subject> /*sharers*/, Measurement& /*measured*/) override {
-    if (const std::string_view why = why_not_logged(subject); !why.empty()) return count_blocks(subject.kernel, why);
-    const BlockLaunch launch{subject.kernel, subject.shape, subject.stack, subject.arguments.author, shared_};
-    if (const AccessSample& access = staging().notes.past_shared; access.bytes != 0)
+    if (!logged_.contains(subject.job)) return count_blocks(subject.kernel, why_not_logged(subject));
+    const Logged& logged = logged_[subject.job];
+    const BlockLaunch launch{subject.kernel,           subject.shape, subject.stack,
+                             subject.arguments.author, logged.shared, subject.replayed_at};
+    if (const AccessSample& access = staging().past_shared.at(logged.slot); access.bytes != 0)
       return publish(past_shared_memory(access, subject.lines_of(access.instruction), launch));
-    if (!gpu_.copy(address_of(&staging().job), subject.job - kBlockJobOffset, sizeof(BlockJob), nullptr) ||
-        !gpu_.wait())
-      return count_blocks(subject.kernel, "not judged, since the kernel faulted");
-    if (staging().job.notes == nullptr) return count_blocks(subject.kernel, "not logged");
-    if (is_in_cluster_) return count_blocks(subject.kernel, "not judged for races, in a cluster");
-    BlockVerdict verdict = judge_blocks(logs_of(subject));
+    BlockJob& job = staging().jobs.at(logged.slot);
+    if (!gpu_.copy(address_of(&job), subject.job - kBlockJobOffset, sizeof job, nullptr) || !gpu_.wait())
+      return count_blocks(subject.kernel, "not judged, since a kernel faulted");
+    if (job.logs == nullptr) return count_blocks(subject.kernel, "not logged");
+    if (logged.is_in_cluster) return count_blocks(subject.kernel, "not judged for races, in a cluster");
+    BlockVerdict verdict = judge_blocks(logs_of(subject, logged));
     count_blocks(subject.kernel, extent_text(verdict.extent));
     report_faults(std::move(verdict.faults), subject, launch);
   }
 
  private:
-  [[nodiscard]] Staging& staging() const { return *static_cast<Staging*>(pinned_.host); }
+  struct Logged {
+    size_t slot = 0;
+    SharedMemory shared{};
+    int architecture = 0;
+    bool is_in_cluster = false;
+  };
 
-  BlockJob job_for(const Subject& subject) {
+  [[nodiscard]] Staging& staging() const { return *static_cast<Staging*>(pinned_.host); }
+  [[nodiscard]] uint32_t capacity() const { return kLogCapacity / logged_.size(); }
+  [[nodiscard]] LoggedEvent& first_event(const Logged& logged, size_t log = 0) const {
+    return staging().events.at((logged.slot * kLoggedBlocks + log) * capacity());
+  }
+
+  template <class Part>
+  [[nodiscard]] Part* on_gpu(Part& staged) const {
+    return reinterpret_cast<Part*>(pinned_.device + (address_of(&staged) - address_of(pinned_.host)));
+  }
+
+  BlockJob job_for(const Subject& subject, Logged& logged) const {
     constexpr uint32_t kReservedBytes = 1024;  // from sm_80 on behind the kernel's, and from sm_90 on before them
     constexpr uint32_t kAllocationUnit = 128;
     const std::optional<KernelLimits> limits = query_limits({subject.function, subject.kernel->is_library_kernel}, {});
     const Device* device = known_device(subject.device);
     if (!limits || device == nullptr) return {};
-    architecture_ = device->architecture;
-    shared_ = {architecture_ >= 90 ? kReservedBytes : 0, limits->static_shared};
-    is_in_cluster_ = volume(subject.shape.cluster) > 1 || volume(limits->compiled_cluster) > 1;
-    uint32_t end = (architecture_ >= 80 ? kReservedBytes : 0) + shared_.static_bytes + subject.shape.dynamic_shared;
+    const int architecture = logged.architecture = device->architecture;
+    logged.shared = {architecture >= 90 ? kReservedBytes : 0, limits->static_shared};
+    logged.is_in_cluster = volume(subject.shape.cluster) > 1 || volume(limits->compiled_cluster) > 1;
+    uint32_t end = (architecture >= 80 ? kReservedBytes : 0) + limits->static_shared + subject.shape.dynamic_shared;
     if (!is_users_code(subject)) end += -end % kAllocationUnit;
     BlockJob job{};
-    job.notes = reinterpret_cast<BlockNotes*>(pinned_.device + offsetof(Staging, notes));
+    job.logs = on_gpu(first_event(logged));
+    job.capacity = capacity();
+    if (has_known_shared_size(subject)) job.past_shared = on_gpu(staging().past_shared.at(logged.slot));
     job.shared_end = end;
     job.logs_global = is_users_code(subject) ? 1 : 0;
-    if (is_in_cluster_) return job;
+    if (logged.is_in_cluster) return job;
     const uint32_t sample = Locked<BlockHistory>(subject.kernel->slots)->samples++;
     std::ranges::transform(blocks_to_log(subject.shape.grid, sample), job.blocks,
                            [](uint64_t place) { return place + 1; });
     return job;
   }
 
-  [[nodiscard]] LoggedLaunch logs_of(const Subject& subject) const {
-    const BlockJob& job = staging().job;
+  [[nodiscard]] LoggedLaunch logs_of(const Subject& subject, const Logged& logged) const {
+    const BlockJob& job = staging().jobs.at(logged.slot);
     LoggedLaunch launch{{}, static_cast<uint32_t>(volume(subject.shape.block)), habits_of(*subject.kernel)};
     for (uint32_t log = 0; log < kLoggedBlocks && job.blocks[log] != 0; log++) {
-      const BlockLog events(staging().notes.logs[log], std::min(job.lengths[log], kLogCapacity));
-      launch.blocks.push_back({job.blocks[log] - 1, events, job.lengths[log] > kLogCapacity});
+      const BlockLog events(&first_event(logged, log), std::min(job.lengths[log], capacity()));
+      launch.blocks.push_back({job.blocks[log] - 1, events, job.lengths[log] > capacity()});
     }
     if (job.logs_global != 0 && subject.cubin)
-      launch.code = {{code_in(*subject.cubin, subject.kernel->symbol), architecture_}, subject.code.begin};
+      launch.code = {{code_in(*subject.cubin, subject.kernel->symbol), logged.architecture}, subject.code.begin};
     return launch;
   }
 
   GpuLink& gpu_;
   GpuLink::Pinned pinned_;
-  SharedMemory shared_;  // this and the rest: of the launch that was prepared last
-  int architecture_ = 0;
-  bool is_in_cluster_ = false;
+  std::map<CUdeviceptr, Logged> logged_;  // by job, of the subjects that were prepared last
 };
 
 std::unique_ptr<Probe> make_blocks_probe(GpuLink& gpu) {
@@ -195,7 +232,8 @@ std::unique_ptr<Probe> make_blocks_probe(GpuLink& gpu) {
 
 }  // namespace
 
-constinit const ProbeKind kBlockProbe{kBlockPatches, kLoggingPatches, make_blocks_probe, true, is_logged};
+constinit const ProbeKind kBlockProbe{kBlockPatches, kLoggingPatches, make_blocks_probe,
+                                      true,          is_logged,       is_searched_in_full};
 
 std::vector<uint64_t> blocks_to_log(const Dimensions& grid, uint32_t sample) {
   const uint64_t count = volume(grid);

@@ -51,8 +51,9 @@ void add_block_launch(Finding& finding, const std::vector<KernelLine>& lines, co
   finding.detail("launch", shape_text(launch.shape));
   name_kernel(finding, launch.kernel->symbol);
   add_shape_values(finding, launch.shape);
+  finding.history("replayed at", launch.replayed_at);
   finding.at = launch.stack;
-  finding.at_label = "launched at";
+  finding.at_label = launch.replayed_at != nullptr ? "put in a graph at" : "launched at";
   if (lines.empty() && launch.author == Author::user) finding.note("build with -lineinfo to see the kernel's lines");
 }
 

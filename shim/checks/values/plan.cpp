@@ -9,6 +9,7 @@
 #include "checks/values/launch_numbers.h"
 #include "checks/values/outputs.h"
 #include "checks/values/short_writes.h"
+#include "instrument/measures.h"
 #include "state/allocations.h"
 #include "state/skipped.h"
 #include "state/streams.h"
@@ -196,7 +197,10 @@ std::shared_ptr<const Plan> plan_for(const Launch& launch) {
 }
 
 std::shared_ptr<const Plan> measured_plan(Plan plan, const Work& launch, const Footprint& measured) {
-  for (ValueBuffer& buffer : plan.buffers) note_use(buffer, measured);
+  // The patches see too little of TMA to say that some bytes were left alone.
+  if (!habits_of(*launch.kernel).uses_descriptors()) {
+    for (ValueBuffer& buffer : plan.buffers) note_use(buffer, measured);
+  }
   add_integer_scans(launch, plan);
   return std::make_shared<const Plan>(std::move(plan));
 }

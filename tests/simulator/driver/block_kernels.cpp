@@ -81,7 +81,7 @@ void show_step(const BlockStep& step) {
   if (patches().job == nullptr) return;
   auto* job =
       reinterpret_cast<cudaguard::BlockJob*>(reinterpret_cast<char*>(patches().job) - cudaguard::kBlockJobOffset);
-  if (patches().logs_blocks) log_step(*job, step);
+  if (patches().running_patches.contains(cudaguard::sanitizer::Instruction::shared_access)) log_step(*job, step);
   if (step.action != Action::global_read && step.action != Action::global_write) return;
   const auto kind = step.action == Action::global_read ? cudaguard::AccessKind::read : cudaguard::AccessKind::write;
   cudaguard::AccessProbe<HostMemory>::note(*patches().job, step.pc, step.address, step.bytes, kind, false);
@@ -101,7 +101,7 @@ void run_block_kernel(const CUfunc_st& kernel, const Shape& shape, const std::st
     BlockRunner runner(script);
     runner.on_step = [&](BlockRunner::Place place) {
       const BlockStep& step = script[place.thread][place.step];
-      if (!stream->faulted) show_step(step);
+      if (!stream->faulted) show_now_or_late([step] { show_step(step); });
       if (step.action != Action::write || step.address < end) return;
       stream->faulted = true;
       state().unnoticed_fault = CUDA_ERROR_ILLEGAL_ADDRESS;

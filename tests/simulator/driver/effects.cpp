@@ -158,6 +158,8 @@ void run_kernel(const CUfunc_st& kernel, const Shape& shape, const std::string& 
       kernel.name.starts_with("_Z10walk_table") || kernel.name.ends_with("_walk"))
     return walk(kernel, arguments, stream);
   if (kernel.name.find("staged_") != std::string::npos) return run_block_kernel(kernel, shape, arguments, stream);
+  if (kernel.name.find("load_stored_tile") != std::string::npos)
+    return show_described_load(pointer_in(argument<CUdeviceptr>(arguments, 0), stream));
   if (kernel.name.find("mix_") != std::string::npos) return mix(kernel, arguments, stream);
   static const auto* const script = new std::vector(comma_separated(setting("SIM_EFFECTS", "")));
   for (const std::string& line : *script) {

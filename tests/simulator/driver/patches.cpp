@@ -20,6 +20,10 @@ bool is_chain(const CUgraphNode_st& first, const CUgraphNode_st& second) {
          std::ranges::count(second.after, &first) != 0;
 }
 
+bool was_made_under(const PatchedModules& then, CUmodule module) {
+  return then.contains(module) && then.at(module) == patches().patched.at(module);
+}
+
 }  // namespace
 
 Patches& patches() {
@@ -46,7 +50,7 @@ bool announce_launch(const CUfunc_st& kernel, std::array<unsigned, 3> grid, std:
                                block,           {},     0,      nullptr};
   if (all.patched_for_replay == nullptr) {
     all.subscriber(nullptr, abi::Domain::launch, abi::kLaunchBegins, &launch);
-  } else if (all.patched.contains(module) && !all.patched_for_replay->contains(module)) {
+  } else if (all.patched.contains(module) && !was_made_under(*all.patched_for_replay, module)) {
     stream->faulted = true;
     state().unnoticed_fault = CUDA_ERROR_ILLEGAL_INSTRUCTION;
     return false;
@@ -55,6 +59,7 @@ bool announce_launch(const CUfunc_st& kernel, std::array<unsigned, 3> grid, std:
     all.subscriber(nullptr, abi::Domain::graphs, abi::kNodeBegins, &node);
   }
   if (!all.patched.contains(module)) all.job = nullptr;
+  if (all.job != nullptr) all.running_patches = all.patched.at(module);
   for (const auto& access : std::exchange(all.late_accesses, {})) access();
   return true;
 }
@@ -73,14 +78,27 @@ void bind_to_patches(CUgraph_st& instance) {
   }
 }
 
+void show_described_load(CUdeviceptr start) {
+  if (patches().job != nullptr && patches().running_patches.contains(abi::Instruction::tensor_load))
+    cudaguard::AccessProbe<HostMemory>::note_described_load(*patches().job, start);
+}
+
+void show_now_or_late(const std::function<void()>& show) {
+  if (!patches().is_chained) return show();
+  patches().late_accesses.emplace_back([show, block = running_block, thread = running_thread] {
+    running_block = block;
+    running_thread = thread;
+    show();
+  });
+}
+
 void show_to_patch(uint64_t instruction, CUdeviceptr address, uint32_t bytes, cudaguard::AccessKind kind) {
   constexpr uint64_t kInstructionBytes = 16;
-  const auto show = [=, code = patches().running_code] {
+  show_now_or_late([=, code = patches().running_code] {
     if (patches().job == nullptr) return;
     cudaguard::AccessProbe<HostMemory>::note(*patches().job, code + instruction * kInstructionBytes, address, bytes,
                                              kind, false);
-  };
-  patches().is_chained ? patches().late_accesses.push_back(show) : show();
+  });
 }
 
 }  // namespace simulator

@@ -1,6 +1,7 @@
 // The driver's side of the Sanitizer API. The accesses of scripted kernels go through the product's own patch.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "kernels/access.h"
@@ -11,16 +12,20 @@
 
 namespace simulator {
 
+using PatchedInstructions = std::set<cudaguard::sanitizer::Instruction>;
+using PatchedModules = std::map<CUmodule, PatchedInstructions>;
+
 struct Patches {
   cudaguard::sanitizer::Callback subscriber = nullptr;
   std::set<CUmodule> announced;
-  std::set<CUmodule> patched;
-  cudaguard::ProbeJob* job = nullptr;                      // of the kernel that is running
-  const std::set<CUmodule>* patched_for_replay = nullptr;  // if it is a node: when its instance was made
+  PatchedModules chosen;  // for the module's next patch
+  PatchedModules patched;
+  cudaguard::ProbeJob* job = nullptr;                  // of the kernel that is running
+  const PatchedModules* patched_for_replay = nullptr;  // if it is a node: when its instance was made
 
   uint64_t running_code = 0;
   uint32_t dynamic_shared = 0;
-  bool logs_blocks = false;  // shared accesses are patched
+  PatchedInstructions running_patches;
 
   // A kernel node's accesses go to the job of the next node, if that is a kernel which waits for it.
   bool is_chained = false;
@@ -56,6 +61,8 @@ inline uint64_t offset_in(const cudaguard::MachineCode& code, uint64_t operation
 
 void run_block_kernel(const CUfunc_st& kernel, const Shape& shape, const std::string& packed, CUstream stream);
 
+void show_now_or_late(const std::function<void()>& show);
+void show_described_load(CUdeviceptr start);
 void show_to_patch(uint64_t instruction, CUdeviceptr address, uint32_t bytes, cudaguard::AccessKind kind);
 
 }  // namespace simulator
