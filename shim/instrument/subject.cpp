@@ -37,9 +37,12 @@ std::vector<PointerArgument> pointers_of(const Work& node) {
 std::vector<Subject> with_jobs_for_single_nodes(const std::vector<Subject>& subjects, bool has_room_for_all) {
   std::vector<Subject> repeated;
   for (const Subject& subject : subjects) {
-    const size_t fewer = subject.arguments.author < Author::framework ? 2 : 1;
-    const size_t jobs = has_room_for_all ? subject.nodes.size() : std::min(subject.nodes.size(), fewer);
-    repeated.insert(repeated.end(), jobs, subject)->takes_one_node = jobs > 1 || subject.nodes.size() == 1;
+    // Without that room, one job is for all of the nodes, or for all but the first.
+    const bool sets_first_apart = has_room_for_all || subject.arguments.author < Author::framework;
+    const size_t nodes = subject.nodes.size();
+    repeated.push_back(subject);
+    repeated.back().takes_one_node = sets_first_apart || nodes == 1;
+    if (sets_first_apart && nodes > 1) repeated.insert(repeated.end(), has_room_for_all ? nodes - 1 : 1, subject);
   }
   return repeated;
 }

@@ -139,13 +139,7 @@ class BlocksProbe : public Probe {
   }
 
   bool prepare(const Subject& subject, CUstream of_launch) override {
-    const CUdeviceptr place = subject.job - kBlockJobOffset;
-    if (!logged_.contains(subject.job))
-      return gpu_.clear(place, sizeof(BlockJob), of_launch) && (of_launch != nullptr || gpu_.wait());
-    Logged& logged = logged_[subject.job];
-    staging().past_shared.at(logged.slot) = {};
-    BlockJob& job = staging().jobs.at(logged.slot) = job_for(subject, logged);
-    return gpu_.copy(place, address_of(&job), sizeof job, of_launch) && (of_launch != nullptr || gpu_.wait());
+    return send_job(subject, of_launch) && (of_launch != nullptr || gpu_.wait());
   }
 
   void judge(const Subject& subject, std::span<const Subject> /*sharers*/, Measurement& /*measured*/) override {
@@ -182,6 +176,15 @@ class BlocksProbe : public Probe {
   template <class Part>
   [[nodiscard]] Part* on_gpu(Part& staged) const {
     return reinterpret_cast<Part*>(pinned_.device + (address_of(&staged) - address_of(pinned_.host)));
+  }
+
+  bool send_job(const Subject& subject, CUstream stream) {
+    const CUdeviceptr place = subject.job - kBlockJobOffset;
+    if (!logged_.contains(subject.job)) return gpu_.clear(place, sizeof(BlockJob), stream);
+    Logged& logged = logged_[subject.job];
+    staging().past_shared.at(logged.slot) = {};
+    BlockJob& job = staging().jobs.at(logged.slot) = job_for(subject, logged);
+    return gpu_.copy(place, address_of(&job), sizeof job, stream);
   }
 
   BlockJob job_for(const Subject& subject, Logged& logged) const {
