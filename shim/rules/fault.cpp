@@ -337,7 +337,8 @@ Finding explain_fault(const FaultEvidence& fault) {
   finding.at = fault.noticed_at;
   finding.at_label = "noticed at";
   if (!suspects.empty() && (suspects[0].weight() == Weight::strong || fault.warned_of_shared_index) && !fault.core) {
-    const Work& work = suspects[0]->queued();
+    // In a graph, a bad index is reported at its node, and a bad pointer at the replay.
+    const Work& work = fault.warned_of_shared_index ? suspects[0]->launch : suspects[0]->queued();
     if (work.stack != nullptr && work.stack == fault.warned_of)
       return finding.note("this follows from the bad {} that is reported above",
                           fault.warned_of_shared_index ? "index" : "pointer");

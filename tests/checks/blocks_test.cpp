@@ -20,7 +20,7 @@ SCENARIO_CASES(
     {"block_tile_is_refilled_in_a_large_graph", {"block/race"}, {"`staged_refill<false>` has a race"}, kWithBlocks},
     {"block_index_faults_in_a_graph",
      {"block/out-of-bounds", "fault/illegal-address"},
-     {"| rows[threadIdx.x * stride] = 1;", "the launch gives it 256 more", "replayed at"},
+     {"| rows[threadIdx.x * stride] = 1;", "the launch gives it 256 more", "replayed at", "follows from"},
      kWithBlocks},
     {"block_lanes_swap_beside_a_graph", {"block/warp-race"}, {"launched at"}, kWithBlocks},
     {"block_graph_keeps_its_overlap", {}, {}, kWithBlocks},
